@@ -1,0 +1,1 @@
+"""Seeded campaigns, too long for CI, that judge the product from outside."""
