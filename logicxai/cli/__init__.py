@@ -11,13 +11,13 @@ from importlib.metadata import entry_points
 
 from cyclopts import App
 
-from logicxai.cli.ask import ask
-from logicxai.cli.audit import audit
-from logicxai.cli.check import check
-from logicxai.cli.demo import demo
-from logicxai.cli.explain import explain
-from logicxai.cli.init import init
-from logicxai.cli.verify import verify
+from logicxai.cli.commands.ask import ask
+from logicxai.cli.commands.audit import audit
+from logicxai.cli.commands.check import check
+from logicxai.cli.commands.demo import demo
+from logicxai.cli.commands.explain import explain
+from logicxai.cli.commands.init import init
+from logicxai.cli.commands.verify import verify
 from logicxai.errors import LogicXAIError
 
 BAD_INPUT, INTERRUPTED = 2, 130

@@ -52,9 +52,9 @@ class Questions:
     """Prove reasons only near the row: a share of each range such as 0.05, or radii such as age=5."""
     prefer: Names = ()
     """Features to keep in the reason if possible, the most wanted first."""
-    cost: Names = ()
+    costs: Names = ()
     """What features cost a smallest reason, such as age=3. The others cost 1."""
-    every: Annotated[Flag, Parameter(name="--all")] = False
+    all: Flag = False
     """List all reasons of the kind, and all contrasts. There may be very many."""
     contrast: Annotated[bool, Parameter(show_default=False)] = True
     """Whether to look for a change that overturns the decision, as is the default."""

@@ -1,20 +1,32 @@
-"""Where results and messages go."""
+"""Where results and messages go, and the exit status that they give."""
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from logicxai.api.batches.progress import with_progress as with_progress
 from logicxai.errors import printable
 
+if TYPE_CHECKING:
+    from logicxai.results import Verdict
+
+EXIT_STATUS = {True: 0, False: 1, None: 3}
+"""For a claim that holds, fails or is undecided."""
 OVERWRITE_HINT = "Pass --overwrite to replace it."
 
 
 def say(message: str) -> None:
     """Tell the user something that is not a result."""
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def show(text: str) -> None:
+    """Print a result at once. A character that stdout cannot encode is spelt out."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 class MessageHandler(logging.Handler):
@@ -26,7 +38,7 @@ class MessageHandler(logging.Handler):
 def writing(path: Path | None, overwrite: bool = False) -> Iterator[Callable[[str], None]]:
     """A function that writes one result at once, to a new file or to stdout."""
     if path is None:
-        yield _print
+        yield show
         return
     from logicxai.space.files import created
 
@@ -34,6 +46,10 @@ def writing(path: Path | None, overwrite: bool = False) -> Iterator[Callable[[st
         yield lambda text: print(text, file=file, flush=True)
 
 
-def _print(text: str) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+def reported(verdicts: Iterable["Verdict"], format: str) -> int:
+    """Print each verdict as it comes, and return the exit status of the worst."""
+    outcomes: set[bool | None] = set()
+    for verdict in verdicts:
+        show(verdict.to_json() if format == "json" else "\n" * bool(outcomes) + str(verdict))
+        outcomes.add(verdict.holds)
+    return EXIT_STATUS[False if False in outcomes else None if None in outcomes else True]

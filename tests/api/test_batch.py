@@ -91,7 +91,7 @@ def test_a_target_is_for_the_rows_that_lack_it():
 
 
 def test_all_reasons_and_relevance_agree():
-    for each in explainer().explain(TABLE.head(5), every=True, relevance=True):
+    for each in explainer().explain(TABLE.head(5), all=True, relevance=True):
         used = {name for reason in each.reasons for name in reason.features}
         assert used == {name for name, status in each.relevance.items() if status != "irrelevant"}
 

@@ -13,8 +13,8 @@ import pytest
 from prompt_toolkit.document import Document
 
 import logicxai as lx
-from logicxai.cli.completion import MoveCompleter
-from logicxai.cli.interview import Interview
+from logicxai.cli.dialogue.completion import MoveCompleter
+from logicxai.cli.dialogue.interview import Interview
 from tests.loans import pipeline
 
 ASK = "ask model.skops rows.csv --data train.csv --time-limit 60"

@@ -24,7 +24,7 @@ TABLE = loans(12, seed=1)[0]
 
 
 def test_the_command_gives_the_apis_answers(run):
-    options = "--protected sex --threshold 0.4 --frozen age,job --id name --kind smallest --cost age=3"
+    options = "--protected sex --threshold 0.4 --frozen age,job --id name --kind smallest --costs age=3"
     outcome = run(f"explain model.skops rows.csv --data train.csv --format json {options}")
     table = TABLE.assign(name=[f"N{at}" for at in range(12)])
     batch = explainer(protected="sex", threshold=0.4).explain(
@@ -39,7 +39,7 @@ def test_the_command_gives_the_apis_answers(run):
         ("--widen --nearest", {"widen": True, "nearest": True}),
         ("--within 0.1 --no-contrast", {"within": 0.1, "contrast": False}),
         ("--within age=5,income=2 --prefer sex", {"within": {"age": 5, "income": 2}, "prefer": ["sex"]}),
-        ("--all --relevance all --target granted", {"every": True, "relevance": True, "target": "granted"}),
+        ("--all --relevance all --target granted", {"all": True, "relevance": True, "target": "granted"}),
         ("--protected sex --change-protected --blank", {"change_protected": True, "blank": True}),
     ],
 )
@@ -115,7 +115,7 @@ def test_an_encoder_without_names_still_spells_the_categories(run):
 
 
 def test_a_slow_report_shows_progress_before_its_first_row_and_names_the_quicker_options(run, monkeypatch):
-    monkeypatch.setattr("logicxai.cli.run.PATIENCE_SECONDS", -1)
+    monkeypatch.setattr("logicxai.cli.runs.run.PATIENCE_SECONDS", -1)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setenv("TERM", "xterm")
     outcome = run("explain model.json rows.csv --rows 0-2 --output report.html")
@@ -158,7 +158,7 @@ def test_bad_rows_are_reported_in_their_places(run):
         ("model.json rows.csv --rows 3-1", "rising ranges"),
         ("model.json rows.csv --frozen salary", "no feature called 'salary'"),
         ("model.json rows.csv --target yes", "no class 'yes'"),
-        ("model.json rows.csv --cost age=2 --output out.txt", 'goes with kind="smallest"'),
+        ("model.json rows.csv --costs age=2 --output out.txt", 'goes with kind="smallest"'),
         ("model.json rows.csv --kind shortest", "shortest"),
         ("model.json rows.csv --jobs 0", "number of jobs"),
         ("model.json rows.csv --resume", "--resume needs --output"),
@@ -174,7 +174,7 @@ def test_bad_rows_are_reported_in_their_places(run):
         ("model.json rows.csv --constraints rules.txt --output rules.txt --overwrite", "one of the inputs"),
         ("--decisions train.csv", "--label"),
         ("--decisions train.csv --label income", "Line 2 of train.csv: Column 'income': The decision is"),
-        ("--decisions rows.csv --label job --cost age=2", 'goes with kind="smallest"'),
+        ("--decisions rows.csv --label job --costs age=2", 'goes with kind="smallest"'),
         ("model.json rows.csv --decisions train.csv --label job", "takes no model"),
     ],
 )

@@ -6,7 +6,7 @@ import joblib
 import pytest
 
 import logicxai as lx
-from logicxai.cli.project import Project
+from logicxai.cli.inputs.project import Project
 from tests.loans import hostile, loans, pipeline
 
 PROJECT = """

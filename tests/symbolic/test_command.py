@@ -36,7 +36,7 @@ def initials(results):
     [
         ("", ["eg", "eo", "gt", "ot"]),
         ("--kind mcpi", ["eg", "eo"]),
-        ("--kind smallest --cost employed=3,owner=2", ["gt"]),
+        ("--kind smallest --costs employed=3,owner=2", ["gt"]),
     ],
 )
 def test_all_reasons_of_a_kind(run, options, expected):

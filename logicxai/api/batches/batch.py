@@ -58,7 +58,7 @@ class Batches(ABC):
         id: str | None = None,
         contrast: bool = True,
         relevance: RowCount = False,
-        every: bool = False,
+        all: bool = False,
         progress: bool = True,
         decimal: str | None = None,
         sheet: str | None = None,
@@ -75,13 +75,13 @@ class Batches(ABC):
             contrast: Whether to look for a change that overturns the decision, and for bias.
             relevance: Whether to settle each feature's relevance, which takes much longer; or for how many
                 rows, evenly spread.
-            every: Whether to list all reasons and all contrasts.
+            all: Whether to list all reasons and all contrasts.
             progress: Whether to show a progress bar once the work proves long.
             decimal: "point" or "comma", for a file whose numbers do not show which it uses.
             sheet: The worksheet, if several of a file's could hold the table.
             options: Those of `why` and of `why_not`.
         """
-        request = Request.of(self, _reusable(options), contrast, every)
+        request = Request.of(self, _reusable(options), contrast, all)
         if not isinstance(id, str | None):
             raise InputError(f"`id` is the name of a column, not {id!r}.")
         if isinstance(rows, str | PathLike):

@@ -29,7 +29,7 @@ class Request:
     why: Mapping[str, Any] = field(default_factory=dict)
     why_not: Mapping[str, Any] | None = field(default_factory=dict)
     """None asks for no contrast, nor about bias."""
-    every: bool = False
+    all: bool = False
     """Whether to list all reasons and all contrasts."""
     relevance: Container[int] = ()
     """The rows for which to settle the relevance of each feature."""
@@ -38,20 +38,20 @@ class Request:
     """The column that gives each row's class, for an explainer that has only a sample."""
 
     @classmethod
-    def of(cls, explainer: Any, options: Mapping[str, Any], contrast: bool, every: bool) -> "Request":
+    def of(cls, explainer: Any, options: Mapping[str, Any], contrast: bool, all: bool) -> "Request":
         """Hand each option to the call that takes it."""
-        calls = (explainer.reasons, explainer.contrasts) if every else (explainer.why, explainer.why_not)
+        calls = (explainer.reasons, explainer.contrasts) if all else (explainer.why, explainer.why_not)
         why, why_not = (list(signature(call).parameters)[1:] for call in calls)
         known = list(dict.fromkeys([*why, *(why_not if contrast else ())]))
         for name in options.keys() - known:
             if name in why_not:
                 raise InputError(f"The option {name!r} is about the contrast, and none is asked for.")
-            where = " when all reasons are listed" if every else " here"
+            where = " when all reasons are listed" if all else " here"
             raise InputError(f"There is no option {name!r}{where}. {suggestion(name, known)}")
         first, second = (
             {name: options[name] for name in names if name in options} for names in (why, why_not)
         )
-        return cls(first, second if contrast else None, every)
+        return cls(first, second if contrast else None, all)
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Job(Generic[Output]):
         """Fill in the answers one by one, so that an error keeps those before it."""
         explainer, request, values = self._hasty, self.request, row.values
         given = self._label_of(row)
-        if request.every:
+        if request.all:
             found.setdefault("reasons", []).extend(explainer.reasons(values, **request.why, **given))
         else:
             found["reason"] = explainer.why(values, **request.why, **given)
@@ -138,9 +138,9 @@ class Job(Generic[Output]):
         if request.why_not is None:
             return
         options = {**request.why_not, **given}
-        if options.get("target") == (found["reasons"][0] if request.every else found["reason"]).prediction:
+        if options.get("target") == (found["reasons"][0] if request.all else found["reason"]).prediction:
             del options["target"]  # a row that has the target class can only lose it
-        if request.every:
+        if request.all:
             found.setdefault("contrasts", []).extend(explainer.contrasts(values, **options))
         else:
             found["contrast"] = explainer.why_not(values, **options)

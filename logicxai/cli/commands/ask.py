@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from logicxai.cli.check import EXIT_STATUS
 from logicxai.cli.options import DEFAULTS, Format, ModelOptions, Names
+from logicxai.cli.output import EXIT_STATUS
 from logicxai.errors import InputError
 
 if TYPE_CHECKING:
-    from logicxai.cli.project import Project
-    from logicxai.cli.prompt import Conversation
+    from logicxai.cli.dialogue.prompt import Conversation
+    from logicxai.cli.inputs.project import Project
 
 
 def ask(
@@ -43,7 +43,8 @@ def ask(
         history: A file that keeps what you type for next time. By default nothing is written.
         format: Text or JSON Lines.
     """
-    from logicxai.cli import loading, prompt
+    from logicxai.cli.dialogue import prompt
+    from logicxai.cli.inputs import loading
     from logicxai.results import Verdict
 
     words = [word for word in (model, table, formula) if word is not None]
@@ -63,7 +64,7 @@ def ask(
     if row is not None:
         conversation.say(opening)
     reply = conversation.say(prompt.joined(words[files]))
-    prompt.show(reply, format)
+    prompt.answer(reply, format)
     return EXIT_STATUS[reply.holds] if isinstance(reply, Verdict) else 0
 
 
@@ -73,8 +74,8 @@ def _names_a_file(word: str) -> bool:
 
 
 def _interview(project: "Project", options: ModelOptions, beliefs: Names) -> "Conversation":
-    from logicxai.cli.interview import Interview
-    from logicxai.cli.loading import open_project
+    from logicxai.cli.dialogue.interview import Interview
+    from logicxai.cli.inputs.loading import open_project
 
     explainer, file = open_project(project, options.trust_pickle)
     return Interview(explainer, file.table(explainer.space) if file else None, beliefs)
@@ -82,7 +83,7 @@ def _interview(project: "Project", options: ModelOptions, beliefs: Names) -> "Co
 
 def _argument(project: "Project", beliefs: Names) -> "Conversation":
     from logicxai.api.arguments.argumentation import Argumentation
-    from logicxai.cli.decisions import open_decisions
+    from logicxai.cli.inputs.decisions import open_decisions
 
     if beliefs:
         raise InputError("--believe needs a model. With --decisions, use the move `assert`.")

@@ -6,9 +6,9 @@ from typing import Any
 
 from logicxai.api.batches.job import Request
 from logicxai.api.batches.reporting import RELEVANCE_ROWS, spread
-from logicxai.cli import loading
+from logicxai.cli.inputs import words
+from logicxai.cli.inputs.project import Project
 from logicxai.cli.options import Questions
-from logicxai.cli.project import Project
 from logicxai.errors import InputError
 
 
@@ -20,12 +20,12 @@ def request_of(
     given = {
         "kind": asked.kind,
         "widen": asked.widen,
-        "within": loading.within(explainer, asked.within),
-        "prefer": loading.features(explainer, asked.prefer) or None,
-        "costs": loading.numbers(explainer, asked.cost) or None,
+        "within": words.within(explainer, asked.within),
+        "prefer": words.features(explainer, asked.prefer) or None,
+        "costs": words.numbers(explainer, asked.costs) or None,
         "nearest": asked.nearest,
         "target": asked.target,
-        "frozen": loading.features(explainer, asked.frozen) or None,
+        "frozen": words.features(explainer, asked.frozen) or None,
         "change_protected": asked.change_protected or None,
         "blank": asked.blank or None,
     }
@@ -37,15 +37,15 @@ def request_of(
     }
     if asked.nearest is False:  # an option that is overridden takes its own settings with it
         options = {name: value for name, value in options.items() if name not in ("distance", "weights")}
-    if asked.kind not in (None, "smallest") and not asked.cost:
+    if asked.kind not in (None, "smallest") and not asked.costs:
         options.pop("costs", None)
     if "target" in options:
-        options["target"] = loading.label(explainer, str(options["target"]))
+        options["target"] = words.label(explainer, str(options["target"]))
     for switch in ("widen", "nearest"):
         if options.get(switch) is False:
             del options[switch]
     count = asked.relevance if asked.relevance is not None else RELEVANCE_ROWS * (report and has_model)
     if count and not has_model:
         raise InputError("--relevance needs a model, so it does not go with --decisions.")
-    request = Request.of(explainer, options, asked.contrast, asked.every)
+    request = Request.of(explainer, options, asked.contrast, asked.all)
     return replace(request, relevance=spread(positions, count))

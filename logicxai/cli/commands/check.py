@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from logicxai.cli.options import DEFAULTS, Format, Kind, ModelOptions, Names
-from logicxai.cli.output import writing
+from logicxai.cli.output import reported
 from logicxai.errors import InputError
 
 if TYPE_CHECKING:
     from logicxai.results import Verdict
-
-EXIT_STATUS = {True: 0, False: 1, None: 3}
 
 
 def check(
@@ -23,7 +21,7 @@ def check(
     features: Names | None = None,
     kind: Kind | Literal["cxp"] = "waxp",
     within: Names = (),
-    cost: Names = (),
+    costs: Names = (),
     ignores: Names = (),
     increasing: Names = (),
     decreasing: Names = (),
@@ -41,7 +39,7 @@ def check(
         features: Claim that these features, separated by commas, explain the row.
         kind: What they are claimed to be. The default asks only whether they guarantee the class.
         within: Claim that only near the row: a share of each range such as 0.05, or radii such as age=5.
-        cost: What features cost a smallest reason, such as age=3. The others cost 1.
+        costs: What features cost a smallest reason, such as age=3. The others cost 1.
         ignores: Claim that changing only these features never changes a decision.
         increasing: Claim that raising one of these features never gives an earlier class.
         decreasing: Claim that raising one of these features never gives a later class.
@@ -58,35 +56,24 @@ def check(
     if (row is None and features is not None) or (row is not None and features is None and not ignores):
         raise InputError("--features needs --row, and --row goes with --features or --ignores.")
 
-    from logicxai.cli import loading
+    from logicxai.cli.inputs import loading, words
 
     explainer, cells = loading.open_model(model, table, options)
     if row is not None and not cells.columns:
         raise InputError("--row needs a table.")
-    values = None if row is None else loading.row_of(cells, loading.chosen_rows(str(row), len(cells))[0])
+    values = None if row is None else words.row(cells, row)
 
     def verdicts() -> Iterable["Verdict"]:
         if features is not None:
-            costs = loading.numbers(explainer, cost) or None
-            given, near = loading.features(explainer, features), loading.within(explainer, within)
-            yield explainer.check(values, given, kind=kind, within=near, costs=costs)
+            given, near = words.features(explainer, features), words.within(explainer, within)
+            prices = words.numbers(explainer, costs) or None
+            yield explainer.check(values, given, kind=kind, within=near, costs=prices)
         if ignores:
-            yield explainer.ignores(loading.features(explainer, ignores), row=values)
+            yield explainer.ignores(words.features(explainer, ignores), row=values)
         for names, rising in ((increasing, True), (decreasing, False)):
-            yield from (
-                explainer.is_monotone(it, increasing=rising) for it in loading.features(explainer, names)
-            )
+            for name in words.features(explainer, names):
+                yield explainer.is_monotone(name, increasing=rising)
         if rule is not None:
-            yield explainer.guarantees(rule, loading.label(explainer, label))
+            yield explainer.guarantees(rule, words.label(explainer, label))
 
     return reported(verdicts(), format)
-
-
-def reported(verdicts: Iterable["Verdict"], format: Format) -> int:
-    """Print each verdict as it comes, and return the exit status of the worst."""
-    outcomes: set[bool | None] = set()
-    with writing(None) as write:
-        for verdict in verdicts:
-            write(verdict.to_json() if format == "json" else "\n" * bool(outcomes) + str(verdict))
-            outcomes.add(verdict.holds)
-    return EXIT_STATUS[False if False in outcomes else None if None in outcomes else True]

@@ -14,11 +14,11 @@ from logicxai.api.batches.job import Job, Request
 from logicxai.api.batches.progress import with_progress
 from logicxai.api.batches.reporting import facts_about
 from logicxai.api.batches.workers import in_order
-from logicxai.cli.formats import Form, form_of
-from logicxai.cli.journal import Journal, fingerprint
+from logicxai.cli.inputs.project import Project
 from logicxai.cli.options import OutputOptions
-from logicxai.cli.output import OVERWRITE_HINT, say, writing
-from logicxai.cli.project import Project
+from logicxai.cli.output import OVERWRITE_HINT, say, show, writing
+from logicxai.cli.runs.formats import Form, form_of
+from logicxai.cli.runs.journal import Journal, fingerprint
 from logicxai.errors import InputError
 from logicxai.results import Explanation
 from logicxai.results.certificate import Certificate
@@ -74,9 +74,8 @@ class Run:
 
     def _print(self, form: Form) -> None:
         entries = _started(self._entries(form))
-        with writing(None) as write:
-            for text in chain([form.header.removeprefix("\ufeff")] if form.header else [], entries):
-                write(text)
+        for text in chain([form.header.removeprefix("\ufeff")] if form.header else [], entries):
+            show(text)
 
     def _fill(self, path: Path, form: Form) -> Journal:
         # Files count by their content, and a run may go on with more time.
@@ -139,9 +138,8 @@ class Run:
                 if entry.error:
                     self.failures += 1
                     self.first_error = self.first_error or f"Row {entry.row}: {entry.error}"
-                if (
-                    entry.certificate and self.to.certificates
-                ):  # before the entry, which marks the row as done
+                # The entry marks the row as done, so its certificate comes first.
+                if entry.certificate and self.to.certificates:
                     _save(entry.certificate, self.to.certificates / f"row-{entry.row}.json")
                 yield entry.text
 

@@ -40,21 +40,21 @@ def explain(
         jobs: How many processes to use, or -1 for one on each core.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
-    from logicxai.cli import loading
-    from logicxai.cli.formats import format_for
-    from logicxai.cli.questions import request_of
-    from logicxai.cli.run import Run
+    from logicxai.cli.inputs import loading, words
+    from logicxai.cli.runs.formats import format_for
+    from logicxai.cli.runs.questions import request_of
+    from logicxai.cli.runs.run import Run
 
     if to.resume and (to.overwrite or not to.output):
         raise InputError("--resume needs --output, and does not go with --overwrite.")
     if to.output and to.output.is_dir():
         raise InputError(f"{to.output} is a folder. --output names a file.")
     format = to.format or format_for(to.output)
-    if asked.every and format in ("csv", "html"):
+    if asked.all and format in ("csv", "html"):
         raise InputError("--all goes with the text and JSON formats.")
     if decisions and model and not table and not loading.is_project(model):
         model, table = None, model
-    if to.certificates and asked.every:
+    if to.certificates and asked.all:
         raise InputError("--certificates proves one reason for each row, so it does not go with --all.")
     project = loading.project_of(model, options, table=table, id=id, decisions=decisions, label=label)
     inputs = [
@@ -65,14 +65,14 @@ def explain(
     explainer: Any
     if project.decisions or project.label:
         from logicxai.api.samples.explainer import SampleExplainer
-        from logicxai.cli.decisions import open_decisions
+        from logicxai.cli.inputs.decisions import open_decisions
 
         explainer, file = open_decisions(project, SampleExplainer)
     else:
         explainer, file = loading.open_project(project, options.trust_pickle)
     if file is None:
         raise InputError("Name the table whose rows are to be explained.")
-    positions = loading.chosen_rows(rows, len(file))
+    positions = words.rows(rows, len(file))
     request = request_of(explainer, project, asked, positions, report=format == "html")
     if project.label and file.present([project.label]):
         request = replace(request, label=project.label)

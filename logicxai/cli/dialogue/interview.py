@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from logicxai.api.model.explainer import Explainer
-from logicxai.cli import loading
+from logicxai.cli.inputs import words
 from logicxai.errors import InputError, listing, suggestion
 from logicxai.formulas.spelling import KEYWORDS, spell_name
-from logicxai.logic.dialogue import Dialogue
-from logicxai.logic.white import WhiteBox
+from logicxai.logic import Dialogue, WhiteBox
 from logicxai.results.display import Card, Result, shown
 from logicxai.space import Category, Domain, Integer, Table
 
@@ -93,11 +92,10 @@ class Interview:
             raise InputError("There are no rows to choose from. Name a TABLE after the MODEL.")
         if not number.isdecimal():
             raise InputError(f"A row is a number, counted from 0, not {number!r}.")
-        [position] = loading.chosen_rows(number, len(self._table))
-        row = self.space.row(self._box.point(loading.row_of(self._table, position)))
+        row = self.space.row(self._box.point(words.row(self._table, number)))
         self._dialogue = Dialogue(self._box, row, beliefs=self._beliefs)
         values = {name: f"= {shown(value)}" for name, value in row.items()}
-        self._opening = Remark(f"Row {position} is predicted {shown(self._dialogue.prediction)}.", values)
+        self._opening = Remark(f"Row {int(number)} is predicted {shown(self._dialogue.prediction)}.", values)
         return self._opening
 
     def _about_a_row(self) -> Dialogue:
@@ -106,7 +104,7 @@ class Interview:
         return self._dialogue
 
     def _label(self, text: str) -> Hashable:
-        return loading.label(self, text.strip("\"'")) if text else None
+        return words.label(self, text.strip("\"'")) if text else None
 
 
 def _values(domain: Domain) -> str:

@@ -2,7 +2,7 @@
 
 import time
 
-from logicxai.cli.output import say, writing
+from logicxai.cli.output import say, show
 
 _SHOWN = 3
 
@@ -25,10 +25,9 @@ def demo() -> None:
     )
     forest = RandomForestClassifier(random_state=0).fit(train, labels)
     explainer = Explainer(forest, train)
-    with writing(None) as write:
-        write(f"The forest is right on {forest.score(test, truth):.0%} of {len(test)} unseen rows.\n")
-        for name, row in test.head(_SHOWN).iterrows():
-            started = time.perf_counter()
-            reason, contrast = explainer.why(row, widen=True), explainer.why_not(row, nearest=True)
-            milliseconds = 1000 * (time.perf_counter() - started)
-            write(f"Row {name}, explained in {milliseconds:.0f} ms\n{reason}\n{contrast}\n")
+    show(f"The forest is right on {forest.score(test, truth):.0%} of {len(test)} unseen rows.\n")
+    for name, row in test.head(_SHOWN).iterrows():
+        started = time.perf_counter()
+        reason, contrast = explainer.why(row, widen=True), explainer.why_not(row, nearest=True)
+        milliseconds = 1000 * (time.perf_counter() - started)
+        show(f"Row {name}, explained in {milliseconds:.0f} ms\n{reason}\n{contrast}\n")

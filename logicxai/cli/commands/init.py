@@ -1,9 +1,11 @@
 """`logicxai init`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from logicxai.cli.options import DEFAULTS, Flag, ModelOptions
 from logicxai.cli.output import say, writing
+from logicxai.errors import InputError
 
 
 def init(
@@ -23,11 +25,8 @@ def init(
         output: Where to write it.
         overwrite: Replace the file if it exists.
     """
-    from dataclasses import replace
-
-    from logicxai.cli import loading
-    from logicxai.cli.template import project_text
-    from logicxai.errors import InputError
+    from logicxai.cli.inputs import loading
+    from logicxai.cli.inputs.template import project_text
 
     if loading.is_project(model) or not loading.is_project(output):
         raise InputError("`init` takes a model file, and writes a project file whose name ends in .toml.")

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from logicxai.cli.output import say, writing
+from logicxai.cli.output import say, show
 from logicxai.errors import InputError, LogicXAIError
 from logicxai.results.display import Card, Result
 from logicxai.space import Space
@@ -41,23 +41,22 @@ def joined(line: str) -> str:
     return _TWO_WORDS.sub(r"\1_\2", line).strip().removesuffix("?")
 
 
-def show(reply: Result, format: str) -> None:
+def answer(reply: Result, format: str) -> None:
     if text := str(reply):
-        with writing(None) as write:
-            write(reply.to_json() if format == "json" else text)
+        show(reply.to_json() if format == "json" else text)
 
 
 def converse(conversation: Conversation, opening: str | None, format: str, history: Path | None) -> int:
     """Take moves until the input ends. At a terminal, Ctrl-C drops the present move and no more."""
     typed, failed = sys.stdin.isatty(), False
     if opening:
-        show(conversation.say(opening), format)
+        answer(conversation.say(opening), format)
     for line in _typed_lines(conversation, history) if typed else _piped_lines():
         try:
             if line in ("help", "?"):
                 say(Card("The moves are", list(conversation.moves.values()), []).text())
             elif line and not line.startswith("#"):
-                show(conversation.say("quit" if line == "exit" else joined(line)), format)
+                answer(conversation.say("quit" if line == "exit" else joined(line)), format)
         except LogicXAIError as error:
             say(f"Error: {error}")
             failed = True
@@ -81,7 +80,7 @@ def _typed_lines(conversation: Conversation, history: Path | None) -> Iterator[s
     from prompt_toolkit import PromptSession
     from prompt_toolkit.output import create_output
 
-    from logicxai.cli.completion import MoveCompleter
+    from logicxai.cli.dialogue.completion import MoveCompleter
 
     session = PromptSession[str](
         "ask> ",

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from logicxai.cli.check import reported
 from logicxai.cli.options import Flag, Format
+from logicxai.cli.output import reported
 from logicxai.errors import InputError
 
 

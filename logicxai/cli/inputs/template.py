@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from logicxai.api.model.explainer import Explainer
-from logicxai.cli.project import FORMAT, Project
+from logicxai.cli.inputs.project import FORMAT, Project
 from logicxai.space import Boolean, Category, Domain, Real
 from logicxai.space.domains import with_missing
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from logicxai.cli.formats import Form
 from logicxai.cli.output import OVERWRITE_HINT, say
+from logicxai.cli.runs.formats import Form
 from logicxai.errors import InputError
 from logicxai.space.files import created, reading
 

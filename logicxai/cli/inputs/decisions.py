@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from logicxai.cli.categories import tidied
-from logicxai.cli.loading import Described, open_table, split
-from logicxai.cli.project import Project
+from logicxai.cli.inputs.categories import tidied
+from logicxai.cli.inputs.loading import open_table
+from logicxai.cli.inputs.project import Project
+from logicxai.cli.inputs.words import Described, split
 from logicxai.errors import InputError
 from logicxai.space.files import TableFile, folded
 from logicxai.space.table import missing_in

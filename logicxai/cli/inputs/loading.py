@@ -1,33 +1,23 @@
-"""From the files and words of a command line to an explainer and its rows."""
+"""From the files of a command line to an explainer and its table."""
 
-import re
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from logicxai.api.model.explainer import Explainer
-from logicxai.cli.categories import as_trained
+from logicxai.cli.inputs.categories import as_trained
+from logicxai.cli.inputs.project import Project
+from logicxai.cli.inputs.words import split
 from logicxai.cli.options import ModelOptions
-from logicxai.cli.project import Project
-from logicxai.errors import InputError, suggestion
+from logicxai.errors import InputError
 from logicxai.formulas.constraints import constraint_lines
 from logicxai.models.readers import expected_columns, expected_width, load_model
 from logicxai.models.readers.vocabulary import encoded_categories, hashed_columns
-from logicxai.space import Category, Domain, Space, Table
-from logicxai.space.files import TableFile, read_text, value_in
-
-
-class Described(Protocol):
-    """An explainer of a model or of a sample."""
-
-    @property
-    def space(self) -> Space: ...
-
-    @property
-    def classes(self) -> tuple[Hashable, ...]: ...
+from logicxai.space import Domain, Table
+from logicxai.space.files import TableFile, read_text
 
 
 def open_model(model: Path, table: Path | None, options: ModelOptions) -> tuple[Explainer, Table]:
@@ -113,68 +103,3 @@ def _as_spelt(known: dict[str, Domain | None], file: TableFile) -> dict[str, Dom
     """LightGBM turns the spaces in names into underscores, and the file still has them."""
     spelt = {name.replace(" ", "_"): name for name in file.names if name not in known}
     return {name if name in file.names else spelt.get(name, name): domain for name, domain in known.items()}
-
-
-def split(words: Iterable[str], whole: Collection[str] = ()) -> list[str]:
-    """Split at commas, but not inside a known name."""
-    return [
-        part
-        for word in words
-        for part in ([word] if word in whole else map(str.strip, word.split(",")))
-        if part
-    ]
-
-
-def features(explainer: Described, words: Iterable[str]) -> list[str]:
-    """The features that these words name."""
-    space = explainer.space
-    return [space.names[position] for position in space.positions(split(words, space))]
-
-
-def numbers(explainer: Described, words: Iterable[str]) -> dict[str, float]:
-    """Read words such as "age=3,income=0.5"."""
-    given = {}
-    for word in split(words):
-        name, _, number = word.rpartition("=")
-        try:
-            given[name.strip()] = float(number if name else "")
-        except ValueError:
-            raise InputError(f"Expected a feature and a number, such as age=3, not {word!r}.") from None
-    explainer.space.positions(given)
-    return given
-
-
-def within(explainer: Described, words: Sequence[str]) -> float | dict[str, float] | None:
-    """Read a share such as "0.05", or radii such as "age=5"."""
-    try:
-        [share] = words
-        return float(share)
-    except ValueError:
-        return numbers(explainer, words) or None
-
-
-def label(explainer: Described, text: str | None) -> Hashable | None:
-    """The class that a word spells."""
-    value: Hashable = text and value_in(Category(explainer.classes), text)
-    if text is not None and value not in explainer.classes:
-        raise InputError(f"The model has no class {text!r}. {suggestion(text, explainer.classes)}")
-    return value
-
-
-def chosen_rows(text: str | None, count: int) -> Sequence[int]:
-    """Read a list such as "0-9,15". Rows count from 0, and come in the table's order."""
-    if text is None:
-        return range(count)
-    spans = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", part)
-        if not match or (last := int(match[2] or match[1])) < int(match[1]):
-            raise InputError(f"Rows are numbers or rising ranges, such as 0-9,15, not {part!r}.")
-        if last >= count:
-            raise InputError(f"There is no row {last}: the table's rows go from 0 to {count - 1}.")
-        spans.append(range(int(match[1]), last + 1))
-    return spans[0] if len(spans) == 1 else sorted(set().union(*spans))
-
-
-def row_of(table: Table, position: int) -> dict[str, Any]:
-    return {name: column[position] for name, column in table.columns.items()}

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from logicxai.cli.check import EXIT_STATUS
 from logicxai.cli.options import DEFAULTS, Flag, Format, ModelOptions, Names
-from logicxai.cli.output import with_progress, writing
+from logicxai.cli.output import EXIT_STATUS, with_progress, writing
 from logicxai.errors import InputError
 
 
@@ -49,7 +48,7 @@ def audit(
         overwrite: Replace the output file if it exists.
     """
     from logicxai import baselines
-    from logicxai.cli import loading
+    from logicxai.cli.inputs import loading, words
     from logicxai.formulas.constraints import constraint_lines
     from logicxai.results.display import as_json
     from logicxai.space import Real, Table
@@ -66,9 +65,9 @@ def audit(
         given = constraint_lines(read_text(rules), str(rules))
     if (weights or rules) and len(given) != len(cells):
         raise InputError(f"{weights or rules} explains {len(given):,} rows, but {table} has {len(cells):,}.")
-    chosen = with_progress(loading.chosen_rows(rows, len(cells)), "Auditing")
+    chosen = with_progress(words.rows(rows, len(cells)), "Auditing")
     settings: dict[str, Any] = {"top": top, "signed": signed or None, "seeds": seeds}
-    settings["within"] = loading.within(explainer, within)
+    settings["within"] = words.within(explainer, within)
     with writing(output, overwrite) as write:
         found = baselines.audit(
             explainer, given, cells, random_state=random_state, positions=chosen, **settings

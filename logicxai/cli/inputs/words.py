@@ -1,0 +1,86 @@
+"""The words of options, as features, numbers, classes and rows."""
+
+import re
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Any, Protocol
+
+from logicxai.errors import InputError, suggestion
+from logicxai.space import Category, Space, Table
+from logicxai.space.files import value_in
+
+
+class Described(Protocol):
+    """An explainer of a model or of a sample."""
+
+    @property
+    def space(self) -> Space: ...
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]: ...
+
+
+def split(words: Iterable[str], whole: Collection[str] = ()) -> list[str]:
+    """Split at commas, but not inside a known name."""
+    return [
+        part
+        for word in words
+        for part in ([word] if word in whole else map(str.strip, word.split(",")))
+        if part
+    ]
+
+
+def features(explainer: Described, words: Iterable[str]) -> list[str]:
+    """The features that these words name."""
+    space = explainer.space
+    return [space.names[position] for position in space.positions(split(words, space))]
+
+
+def numbers(explainer: Described, words: Iterable[str]) -> dict[str, float]:
+    """Read words such as "age=3,income=0.5"."""
+    given = {}
+    for word in split(words):
+        name, _, number = word.rpartition("=")
+        try:
+            given[name.strip()] = float(number if name else "")
+        except ValueError:
+            raise InputError(f"Expected a feature and a number, such as age=3, not {word!r}.") from None
+    explainer.space.positions(given)
+    return given
+
+
+def within(explainer: Described, words: Sequence[str]) -> float | dict[str, float] | None:
+    """Read a share such as "0.05", or radii such as "age=5"."""
+    try:
+        [share] = words
+        return float(share)
+    except ValueError:
+        return numbers(explainer, words) or None
+
+
+def label(explainer: Described, text: str | None) -> Hashable | None:
+    """The class that a word spells."""
+    value: Hashable = text and value_in(Category(explainer.classes), text)
+    if text is not None and value not in explainer.classes:
+        raise InputError(f"The model has no class {text!r}. {suggestion(text, explainer.classes)}")
+    return value
+
+
+def rows(text: str | None, count: int) -> Sequence[int]:
+    """Read a list such as "0-9,15". Rows count from 0, and come in the table's order."""
+    if text is None:
+        return range(count)
+    spans = []
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,18})\s*(?:-\s*(\d{1,18})\s*)?", part)
+        if not match or (last := int(match[2] or match[1])) < int(match[1]):
+            raise InputError(f"Rows are numbers or rising ranges, such as 0-9,15, not {part!r}.")
+        if last >= count:
+            raise InputError(f"There is no row {last}: the table's rows go from 0 to {count - 1}.")
+        spans.append(range(int(match[1]), last + 1))
+    return spans[0] if len(spans) == 1 else sorted(set().union(*spans))
+
+
+def row(table: Table, number: int | str) -> dict[str, Any]:
+    """The values of the row that a number names."""
+    [position] = rows(str(number), len(table))
+    return {name: column[position] for name, column in table.columns.items()}
