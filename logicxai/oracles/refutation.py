@@ -6,14 +6,11 @@ So the point is a row of that class, or else what it shares with such a row is f
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from logicxai.arrays import Floats
 from logicxai.models.sample import Bits, Sample, Term, last
 from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Oracle, Unknown, Witness
-from logicxai.oracles.sample import HeldSearch, held_in
-from logicxai.space import Region
+from logicxai.oracles.sample import HeldSearch
 from logicxai_solvers.circuits import Node, any_of
 
 
@@ -33,33 +30,30 @@ class RefutationOracle(Oracle):
         self.sample, self.feasible, self.rules = sample, feasible, rules
 
     def search(self, goal: Goal, anchor: Floats, deadline: Deadline) -> "RefutationSearch":
-        return RefutationSearch(self, sorted(goal or ()), anchor, deadline)
+        labels = range(len(self.sample.classes)) if goal is None else goal
+        return RefutationSearch(self, sorted(labels), anchor, deadline)
 
 
 class RefutationSearch(HeldSearch):
     """Tries each rival row's cells, as far as they go with the held ones, against the other classes."""
 
     def __init__(self, oracle: RefutationOracle, goal: list[int], anchor: Floats, deadline: Deadline) -> None:
-        super().__init__(anchor, deadline)
-        self._sample, self._feasible, self._goal = oracle.sample, oracle.feasible, goal
+        super().__init__(oracle.sample, anchor, deadline)
+        self._feasible, self._goal = oracle.feasible, goal
         self._ruled = any_of(condition for condition, label in oracle.rules if label in goal)
-        self._term = self._sample.term_at(anchor)
         self._scope = self._sample.space.region
         own = self._sample.matching(self._term)
         self._exact = self._sample.point_of(last(own)) if own else anchor
 
-    def find(self, region: Region) -> Answer:
-        held = tuple(self._term[feature] for feature in np.flatnonzero(held_in(region, self.anchor)))
+    def _holding(self, held: Term) -> Term | Empty | Unknown:
         answer: Objection | Answer = self.objection(held)
         if isinstance(answer, Empty) and self._ruled is not False:
             within = self._sample.region_of(held, self._scope)
             answer = self._feasible.search(self._exact, self.deadline).find(within, self._ruled)
-        if isinstance(answer, Objection | Witness):
-            return Witness(self._sample.stand_in(self._sample.term_at(answer.point)))
-        return answer
+        return self._sample.term_at(answer.point) if isinstance(answer, Objection | Witness) else answer
 
     def objection(self, held: Term, ignored: Bits = 0) -> Objection | Empty | Unknown:
-        """What the rows, but for the ignored ones, have against some of the anchor's cells as a reason."""
+        """What the rows, but for the ignored ones, have against these cells as a reason."""
         sample = self._sample
         matching = sample.matching(held)
         for label in self._goal:
@@ -111,8 +105,12 @@ class RefutationSearch(HeldSearch):
     def _feasible_objection(self, row: int, term: Term, held: Term) -> Objection | Empty | Unknown:
         """A feasible point in the held cells that shares enough of the term to leave only the row's class."""
         sample, label = self._sample, self._sample.label_of(row)
-        near, replaced = sample.point_of(row).copy(), [sample.feature_of[c] for c in held if c not in term]
-        near[replaced] = self._exact[replaced]
+        near = sample.point_of(row).copy()
+        for cell in set(held).difference(term):
+            feature = sample.feature_of[cell]
+            near[feature] = (
+                self._exact[feature] if cell == self._term[feature] else sample.stand_in((cell,))[0]
+            )
         if not self._feasible.tied:
             return Objection(self._feasible.anonymous(near), term, label)
         search, region = self._feasible.search(near, self.deadline), sample.region_of(held, self._scope)

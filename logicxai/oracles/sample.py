@@ -1,14 +1,15 @@
 """The oracle whose only points are a sample's rows. Each row stands for its cells."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, compress
 from operator import and_, or_
 
 import numpy as np
 
 from logicxai.arrays import Bools, Floats
-from logicxai.models.sample import Bits, Sample, last
+from logicxai.models.sample import Bits, Sample, Term, last
 from logicxai.oracles.interface import (
     Answer,
     Change,
@@ -51,7 +52,7 @@ class SampleSearch(Search):
     def find(self, region: Region) -> Answer:
         if self.deadline.passed:
             return Unknown(timed_out=True)
-        rows = self.rows_within(region)
+        rows = self._rows_within(region)
         return Witness(self._stand_in(rows)) if rows else Empty()
 
     def shrink(self, region: Region, order: Sequence[int]) -> Subset:
@@ -59,7 +60,7 @@ class SampleSearch(Search):
         if self.deadline.passed:
             return Subset(frozenset(order), Unknown(timed_out=True))
         columns = [self._agreeing[feature] for feature in reversed(order)]
-        later = list(accumulate(columns[:-1], and_, initial=self.rows_within(region)))
+        later = list(accumulate(columns[:-1], and_, initial=self._rows_within(region)))
         kept, rows = [], self._rows
         for feature in order:
             if rows & later.pop():
@@ -68,21 +69,18 @@ class SampleSearch(Search):
         return Subset(frozenset(kept))
 
     def grow(self, region: Region, order: Sequence[int], point: Floats) -> Change:
-        rows = self.rows_within(region)
+        rows = self._rows_within(region)
         for feature in order:
             rows = rows & self._agreeing[feature] or rows
         return Change(self._stand_in(rows))
 
-    def rows_within(self, region: Region) -> Bits:
+    def _rows_within(self, region: Region) -> Bits:
         """The rows that are sought, and whose cells meet the region."""
-        grid, held = self._sample.grid, held_in(region, self.anchor)
-        rows = reduce(and_, (self._agreeing[feature] for feature in np.flatnonzero(held)), self._rows)
-        whole = self._sample.space.region
-        narrowed = (region.low > whole.low) | (region.high < whole.high) | (region.missing < whole.missing)
-        narrowed[list(region.excluded)] = True
-        if len(others := np.flatnonzero(narrowed & ~held)):
+        grid, held = self._sample.grid, _held_in(region, self.anchor)
+        rows = reduce(and_, (self._agreeing[feature] for feature in held), self._rows)
+        if others := region.narrower_than(self._sample.space.region).difference(held):
             meeting = grid.meeting(region)
-            for feature in others.tolist():
+            for feature in others:
                 rows &= self._rows_in(feature, meeting[grid.first[feature] : grid.first[feature + 1]])
         return rows
 
@@ -97,17 +95,48 @@ class SampleSearch(Search):
         return self._sample.stand_in(self._sample.term_of(last(rows)))
 
 
-def held_in(region: Region, anchor: Floats) -> Bools:
+class HeldSearch(Search):
+    """A search among a sample's cells, for an oracle that can only hold features or leave them free.
+
+    Any other demand, a region's range or a clause, is a set of cells, which are held in turn.
+    """
+
+    def __init__(self, sample: Sample, anchor: Floats, deadline: Deadline) -> None:
+        super().__init__(anchor, deadline)
+        self._sample, self._term = sample, sample.term_at(anchor)
+        self._clauses: list[set[int]] = []
+
+    @abstractmethod
+    def _holding(self, held: Term) -> Term | Empty | Unknown:
+        """All the cells of a point that meets the goal and lies in the held ones."""
+
+    def add(self, clause: Clause) -> None:
+        cells_of, passing = self._sample.cells_of, self._sample.grid.passing
+        self._clauses.append({cell for it in clause for cell in compress(cells_of(it.feature), passing(it))})
+
+    def find(self, region: Region) -> Answer:
+        sample, held = self._sample, _held_in(region, self.anchor)
+        ranges = region.narrower_than(sample.space.region).difference(held)
+        demands = [*(set(sample.cells_of(feature)) for feature in sorted(ranges)), *self._clauses]
+        allowed = set(np.flatnonzero(sample.grid.meeting(region)).tolist() if demands else ())
+        pending = [tuple(self._term[feature] for feature in held)]
+        while pending and not self.deadline.passed:
+            if isinstance(cells := self._holding(term := pending.pop()), Unknown):
+                return cells
+            if isinstance(cells, Empty):
+                continue
+            unmet = next((it & allowed for it in demands if not it & allowed & set(cells)), None)
+            if unmet is None:
+                return Witness(sample.stand_in(cells))
+            taken = {sample.feature_of[cell] for cell in term}
+            pending += [tuple(sorted((*term, it))) for it in unmet if sample.feature_of[it] not in taken]
+        return Unknown(timed_out=True) if pending else Empty()
+
+
+def _held_in(region: Region, anchor: Floats) -> list[int]:
     """The features that a region holds at the anchor's value."""
     present = (region.low == anchor) & (region.high == anchor) & ~region.missing
     held = np.where(np.isnan(anchor), region.missing & (region.low > region.high), present)
     for feature, codes in region.excluded.items():
         held[feature] &= anchor[feature] not in codes
-    return held
-
-
-class HeldSearch(Search):
-    """A search for minimal reasons alone: its regions hold features at the anchor, or leave them free."""
-
-    def add(self, clause: Clause) -> None:
-        raise NotImplementedError("Clauses serve the coverage-based kinds, which this search does not.")
+    return [*np.flatnonzero(held).tolist()]

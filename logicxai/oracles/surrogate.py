@@ -6,9 +6,8 @@ import numpy as np
 
 from logicxai.arrays import Floats, Ints
 from logicxai.models.sample import Sample, Term, members
-from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Oracle, Unknown, Witness
-from logicxai.oracles.sample import HeldSearch, held_in
-from logicxai.space import Region
+from logicxai.oracles.interface import Deadline, Empty, Goal, Oracle, Unknown
+from logicxai.oracles.sample import HeldSearch
 
 
 @dataclass(eq=False, slots=True)
@@ -61,15 +60,15 @@ class SurrogateOracle(Oracle):
 
 
 class SurrogateSearch(HeldSearch):
-    """Follows the anchor at held features, and both branches elsewhere."""
+    """Follows the held cells, and both branches elsewhere, the anchor's first."""
 
     def __init__(self, tree: SurrogateOracle, goal: Goal, anchor: Floats, deadline: Deadline) -> None:
-        super().__init__(anchor, deadline)
-        self._tree, self._goal, self._term = tree, goal, tree.sample.term_at(anchor)
+        super().__init__(tree.sample, anchor, deadline)
+        self._tree, self._goal = tree, goal
 
-    def find(self, region: Region) -> Answer:
-        sample, held = self._tree.sample, held_in(region, self.anchor).tolist()
-        pending = [self._tree.root]
+    def _holding(self, held: Term) -> Term | Empty | Unknown:
+        sample, pending = self._sample, [self._tree.root]
+        given = {sample.feature_of[cell]: cell for cell in held}
         while pending:
             if self.deadline.passed:
                 return Unknown(timed_out=True)
@@ -77,9 +76,9 @@ class SurrogateSearch(HeldSearch):
             if node.label is None:
                 cell, *branches = self._tree.split(node)
                 feature = sample.feature_of[cell]
-                own = self._term[feature] == cell
-                pending += [branches[own]] if held[feature] else [branches[not own], branches[own]]
+                own = given.get(feature, self._term[feature]) == cell
+                pending += [branches[own]] if feature in given else [branches[not own], branches[own]]
             elif self._goal is None or node.label in self._goal:
                 # A row of the leaf passes the tests of the free features, so no path is impossible.
-                return Witness(np.where(held, self.anchor, sample.stand_in(sample.term_of(node.rows[0]))))
+                return tuple(given.get(*each) for each in enumerate(sample.term_of(node.rows[0])))
         return Empty()

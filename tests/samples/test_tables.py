@@ -16,8 +16,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 import logicxai as lx
 from logicxai.api.samples.explainer import SAMPLE_KINDS
+from logicxai.formulas.constraints import Constraints
 from logicxai.models.sample import Sample
+from logicxai.oracles.feasible import Feasible
+from logicxai.oracles.refutation import RefutationOracle
 from logicxai.oracles.sample import SampleOracle
+from logicxai.oracles.surrogate import SurrogateOracle
 from logicxai.space.bins import binned
 from tests.oracles import test_contract as contract
 from tests.samples.brute import HIKING_LABELS, HIKING_ROWS, briefly
@@ -45,6 +49,10 @@ def bins_of(explainer, name):
     return [str(condition).removeprefix(name).strip() for condition in explainer.bins[name]]
 
 
+def refuting(sample):
+    return RefutationOracle(sample, Feasible(Constraints(sample.space)))
+
+
 @pytest.mark.parametrize(
     "promise",
     [
@@ -57,12 +65,13 @@ def bins_of(explainer, name):
     ],
     ids=lambda test: test.__name__,
 )
+@pytest.mark.parametrize("oracle", [SampleOracle, SurrogateOracle, refuting], ids=lambda it: it.__name__)
 @briefly
 @given(world=worlds(features=4, trees=4))
-def test_a_sample_of_all_points_keeps_the_oracles_contract(promise, world):
+def test_a_sample_of_all_points_keeps_the_oracles_contract(promise, oracle, world):
     def oracle_of(model):
         points = all_points(model.space)
-        return SampleOracle(
+        return oracle(
             Sample(binned(model.space, points, world.labels, None), points, world.labels, model.classes)
         )
 
