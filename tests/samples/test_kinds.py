@@ -84,6 +84,8 @@ def test_the_other_coherent_kinds_explain_every_row_and_never_clash(kind, sample
         assert terms <= truth.weak(row, label)
         assert not any(one < other for one in terms for other in terms)
         claims += [(term, label) for term in terms]
+        for features in {*subsets(sample.space.names)[::3], *names_in(terms)}:
+            assert explainer.check(row, features, kind=kind).holds == (features in names_in(terms))
     assert truth.coherent(claims)
 
 

@@ -9,13 +9,13 @@ from logicxai.api.batches.batch import Batches
 from logicxai.api.model import answers
 from logicxai.api.options import Names, costs_of, overturning, preferring
 from logicxai.api.samples.decisions import Asked, Decisions, contradiction_in
-from logicxai.api.samples.judging import CHECKED_KINDS, verdict_on
+from logicxai.api.samples.judging import verdict_on
 from logicxai.api.samples.sampled import Sampled
 from logicxai.argumentation.envelope import Envelope
 from logicxai.errors import InputError
 from logicxai.explain.enumeration import cxps
-from logicxai.explain.kinds import KINDS, Found, all_reasons, checked_kind, find_reason
-from logicxai.explain.question import LeftOpenError, Question
+from logicxai.explain.kinds import KINDS, Flaw, Found, all_reasons, checked_kind, find_reason, flaw_in
+from logicxai.explain.question import Features, LeftOpenError, Question
 from logicxai.oracles.interface import Change, Oracle
 from logicxai.oracles.refutation import RefutationOracle
 from logicxai.oracles.surrogate import SurrogateOracle
@@ -145,9 +145,16 @@ class SampleExplainer(Sampled, Batches):
 
         The default asks only whether they match no row of another class. "cxp" asks about a contrast.
         """
-        kind, asked = _checked(kind, CHECKED_KINDS), self.decisions.ask(row, label)
+        kind, asked = _checked(kind, (*SAMPLE_KINDS, "cxp")), self.decisions.ask(row, label)
         given, prices = frozenset(self.space.positions(features)), costs_of(self.space, costs, kind)
-        return verdict_on(asked, self._question(asked, kind, ()), given, kind, prices)
+        question = self._question(asked, kind, ())
+
+        def find_flaw() -> Flaw | None:
+            if kind != "greedy":
+                return flaw_in(question, given, "axp" if kind in COHERENT_KINDS else kind, prices)
+            return flaw_in(question, given, "waxp", prices) or self._not_greedy(asked, question, given)
+
+        return verdict_on(asked, question, given, kind, find_flaw)
 
     @cached_property
     def _tree(self) -> SurrogateOracle:
@@ -173,6 +180,11 @@ class SampleExplainer(Sampled, Batches):
         envelope = self._envelope if own else Envelope(sample, asked.decisions.feasible)
         for term in envelope.within(asked.term, question.deadline):
             yield Found(frozenset(sample.feature_of[cell] for cell in term), "greedy")
+
+    def _not_greedy(self, asked: Asked, question: Question, features: Features) -> Flaw | None:
+        reasons = (found.features for found in self._enveloping(asked, question))
+        first = next(reasons)
+        return None if features == first or features in reasons else Flaw("not greedy", first)
 
     def _question(self, asked: Asked, kind: str, prefer: Names) -> Question:
         oracle: Oracle | None = None

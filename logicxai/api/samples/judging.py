@@ -1,15 +1,14 @@
 """Verdicts on someone else's explanation of a sample's row."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from logicxai.api.samples.decisions import Asked
 from logicxai.arrays import Floats
 from logicxai.errors import listing
-from logicxai.explain.kinds import flaw_in
+from logicxai.explain.kinds import Flaw
 from logicxai.explain.question import Features, LeftOpenError, Question
 from logicxai.results import Verdict
 from logicxai.results.display import shown
-from logicxai.results.sampled import COHERENT_KINDS
 
 _CLAIMS = {
     "waxp": "matches only rows labelled {}",
@@ -21,14 +20,15 @@ _CLAIMS = {
     "cxp": "is a minimal set of features in which a row not labelled {} differs",
     "irrefutable": "is a minimal irrefutable reason for {}",
     "surrogate": "is a minimal reason for {} in the surrogate tree",
+    "greedy": "is one of the greedy reasons for {}",
 }
-CHECKED_KINDS = tuple(_CLAIMS)
 _FLAWS = {
     "superfluous": "It can do without {}.",
     "dearer": "{} is a smaller reason.",
     "narrower": "The reason {} matches the same rows, and more.",
     "not canonical": "The reason {} matches the same rows, and is the canonical one.",
     "powerless": "No row of another class differs in just these features.",
+    "not greedy": "The row's first greedy reason is {}.",
 }
 _BEYOND_THE_ROWS = {
     "irrefutable": "With these changes to the other features, the sample gives a reason for another class.",
@@ -37,7 +37,7 @@ _BEYOND_THE_ROWS = {
 
 
 def verdict_on(
-    asked: Asked, question: Question, features: Features, kind: str, costs: Sequence[float]
+    asked: Asked, question: Question, features: Features, kind: str, find_flaw: Callable[[], Flaw | None]
 ) -> Verdict:
     """Whether these features are an explanation of this kind."""
     decisions, scope = asked.decisions, asked.decisions.scope
@@ -47,7 +47,7 @@ def verdict_on(
 
     claim = f"{braced(features)} {_CLAIMS[kind].format(shown(decisions.sample.classes[asked.label]))}"
     try:
-        flaw = flaw_in(question, features, "axp" if kind in COHERENT_KINDS else kind, costs)
+        flaw = find_flaw()
     except LeftOpenError:
         return Verdict(claim, None, scope, timed_out=True)
     if flaw is None:
