@@ -107,10 +107,8 @@ class RefutationSearch(HeldSearch):
         sample, label = self._sample, self._sample.label_of(row)
         near = sample.point_of(row).copy()
         for cell in set(held).difference(term):
-            feature = sample.feature_of[cell]
-            near[feature] = (
-                self._exact[feature] if cell == self._term[feature] else sample.stand_in((cell,))[0]
-            )
+            at = sample.feature_of[cell]
+            near[at] = self._exact[at] if cell == self._term[at] else sample.stand_in((cell,))[0]
         if not self._feasible.tied:
             return Objection(self._feasible.anonymous(near), term, label)
         search, region = self._feasible.search(near, self.deadline), sample.region_of(held, self._scope)

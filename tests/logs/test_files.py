@@ -14,7 +14,6 @@ import pytest
 
 import logicxai as lx
 from logicxai.cli import main
-from logicxai.space.files import read_table
 from logicxai_neural import logs
 from tests.logs.conftest import tangled_events, write_csv
 
@@ -116,14 +115,6 @@ def test_unusable_files(content, message, analyst, tmp_path):
     (path := tmp_path / "log").write_bytes(content)
     with pytest.raises(lx.InputError, match=message):
         analyst.explain(path)
-
-
-def test_tables_may_be_compressed_too(tmp_path):
-    (path := tmp_path / "table.gz").write_bytes(gzip.compress(b"age,job\n30,nurse\n"))
-    assert {name: list(cells) for name, cells in read_table(path).columns.items()} == {
-        "age": [30],
-        "job": ["nurse"],
-    }
 
 
 def test_train_and_explain_by_command(tmp_path, capsys):

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import sys
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 import logicxai as lx
-from logicxai.space.files import TableFile, formats, read_table, text
+from logicxai.space.files import TableFile, formats, text
 from logicxai.space.files.spellings import readings
 
 SPACE = lx.Space(
@@ -38,6 +39,12 @@ def saved(tmp_path):
         return tmp_path / name
 
     return save
+
+
+def read_table(path, **options):
+    """All of a file, where no model says what its columns hold."""
+    file = TableFile(path, **options)
+    return file.table(dict.fromkeys(file.names))
 
 
 def read(path, space=SPACE, **options):
@@ -242,6 +249,25 @@ def test_a_sheet_is_chosen_by_name_where_several_fit(saved):
 )
 def test_a_table_without_known_names(content, columns, saved):
     assert {name: list(column) for name, column in read_table(saved(content)).columns.items()} == columns
+
+
+def test_a_table_may_be_compressed(saved):
+    assert read(saved(gzip.compress(CLEAN.encode()))) == VALUES
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "age,pay\n39.0,2.0\n,2.5\n50.0,3.0\n",
+        "age;pay\n39,00;2,00\n;2,50\n5,0E1;3,00\n",
+        '{"age": 39.0, "pay": 2.0}\n{"age": null, "pay": 2.5}\n{"age": 50.0, "pay": 3.0}\n',
+    ],
+)
+def test_a_column_is_whole_by_its_values_however_they_are_written(content, saved):
+    assert lx.Space.from_data(read_table(saved(content))) == {
+        "age": lx.Integer(39, 50, missing=True),
+        "pay": lx.Real(2, 3, resolution=0.1),
+    }
 
 
 def test_parquet_keeps_32_bit_floats(saved):

@@ -52,8 +52,7 @@ def _readings(cells: Collection[str]) -> list[dict[str, Any]]:
     """The file's reader drops the space after a delimiter, so one reading puts it back."""
     texts = [{cell: spell(cell) for cell in cells} for spell in (str.strip, str, " {}".format)]
     numbers = {cell: number(cell, lambda _: ".") for cell in cells}
-    whole = all(type(it) is int or (type(it) is float and it.is_integer()) for it in numbers.values())
-    return [{cell: int(it) for cell, it in numbers.items()}, *texts] if whole else texts
+    return [numbers, *texts] if all(type(it) is int for it in numbers.values()) else texts
 
 
 def tidied(file: TableFile, table: Table, declared: Collection[str]) -> Table:

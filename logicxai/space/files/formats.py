@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from logicxai.errors import InputError, LogicXAIError
+from logicxai.space.files.spellings import by_value
 from logicxai.space.files.text import encoding_of, opened
 from logicxai.space.table import require_narrow
 
@@ -111,7 +112,7 @@ def _json_lines(text: Callable[[], Iterator[str]]) -> Sheet:
     def objects() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(text(), 1):
             try:
-                yield number, json.loads(line) if line.strip() else {}
+                yield number, json.loads(line, parse_float=by_value) if line.strip() else {}
             except (ValueError, RecursionError):
                 yield number, None
 

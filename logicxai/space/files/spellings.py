@@ -44,8 +44,14 @@ def readings(text: str) -> dict[str, float]:
     for mark, pattern in _NUMBERS.items():
         if match := pattern.fullmatch(word):
             digits = word.replace(match["gap"] or " ", "").replace(mark, ".")
-            found[mark] = float(digits) if "." in digits or "e" in digits else int(digits)
+            found[mark] = by_value(digits) if "." in digits or "e" in digits else int(digits)
     return found
+
+
+def by_value(digits: str) -> float:
+    """39.0 is the whole number 39, since writers add the fraction or drop it whatever the column's type."""
+    value = float(digits)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:

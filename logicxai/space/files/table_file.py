@@ -236,12 +236,6 @@ class TableFile:
         return mark_for
 
 
-def read_table(path: str | PathLike[str], *, decimal: str | None = None, sheet: str | None = None) -> Table:
-    """All of a table file, where no model says what its columns hold."""
-    file = TableFile(path, decimal=decimal, sheet=sheet)
-    return file.table(dict.fromkeys(file.names))
-
-
 def _array(values: list[Any]) -> Array:
     """32-bit floats keep their type, since a scaler's arithmetic follows it."""
     kinds = set(map(type, values)) - {type(None)}
