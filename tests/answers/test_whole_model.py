@@ -136,6 +136,18 @@ def test_a_question_that_means_nothing_is_refused():
         explainer.guarantees("c = 'a'", "yes")
 
 
+def test_constraints_that_no_row_satisfies_prove_nothing():
+    model = lx.Classifier.from_formula({"age": lx.Integer(18, 99), "male": lx.Boolean()}, "male")
+    explainer = lx.Explainer(model, constraints=["age > 65", "age < 25"], protected="male")
+    for ask in (
+        explainer.ignores,
+        lambda: explainer.is_monotone("age"),
+        lambda: explainer.guarantees("male", 0),
+    ):
+        with pytest.raises(lx.InputError, match="No row satisfies the constraints"):
+            ask()
+
+
 def test_a_counterexample_never_comes_from_data_outside_the_space():
     rows = pd.DataFrame({"sex": [0, 1] * 20, "debt": [np.nan, np.nan, 1.0, 1.0] * 10})
     model = DecisionTreeClassifier().fit(rows, rows.debt.isna() & (rows.sex == 0))

@@ -28,13 +28,14 @@ class Assurances:
                 another model's.
             label: The class.
         """
-        subject, survey = self.subject, self._survey()
+        subject = self.subject
         text = rule.rule if isinstance(rule, Reason) else rule.formula if isinstance(rule, Rule) else rule
         formula, position = parse_condition(text, subject.model.accepted), subject.label(label)
         claim = f"{str(text).strip()} guarantees {shown(subject.model.classes[position])}"
         verdict = Verdict(claim, True, Scope(subject.space, subject.constraints))
         rivals = frozenset(range(len(subject.model.classes))) - {position}
         try:
+            survey = self._survey()
             point = survey.point_of(rivals, subject.space.region, formula)
             if point is None and survey.point_of(None, subject.space.region, formula) is None:
                 return replace(verdict, detail="But only because no feasible row meets the rule.")
@@ -106,7 +107,14 @@ class Assurances:
 
     def _survey(self) -> Survey:
         it = self.subject
-        return Survey(it.model, it.oracle, it.constraints, it.profile, Deadline(it.time_limit))
+        survey = Survey(it.model, it.oracle, it.constraints, it.profile, Deadline(it.time_limit))
+        if (
+            it.constraints
+            and not len(it.profile.sample[0])
+            and survey.point_of(None, it.space.region) is None
+        ):
+            raise InputError("No row satisfies the constraints, so any claim would hold. Correct them.")
+        return survey
 
     def _judged(self, verdict: Verdict, pair: Pair | None) -> Verdict:
         if pair is None:
