@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from logicxai.formulas.tree import (
     chain,
 )
 from logicxai.space import Boolean, Space
+from logicxai.space.files import read_text
 
 MOST_VARIABLES = 1_000_000
 
@@ -44,13 +46,12 @@ def read_dimacs(source: str | Path, names: Sequence[str] | None) -> tuple[Space,
     return Space(dict.fromkeys(names, Boolean())), chain(And, disjunctions)
 
 
-def _text(source: str | Path) -> str:
+def _text(source: object) -> str:
     if isinstance(source, str) and "\n" in source:
         return source
-    try:
-        return Path(source).read_text("utf-8-sig", errors="replace")
-    except (OSError, TypeError, ValueError) as error:
-        raise InputError(f"Cannot read {source!r} as a DIMACS file: {error}") from None
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"Expected DIMACS text or the path of a file, not {source!r}.")
+    return read_text(Path(source))
 
 
 def _clauses(lines: list[tuple[int, list[str]]], variables: int) -> list[list[int]]:

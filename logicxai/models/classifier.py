@@ -46,7 +46,7 @@ class Classifier(Model):
     ) -> "Classifier":
         """The label of the first rule whose condition holds. Without a `default`, one always must."""
         space = _as_space(space)
-        pairs = list(rules.items() if isinstance(rules, Mapping) else _as_list(rules, "rules"))
+        pairs = _as_list(rules.items() if isinstance(rules, Mapping) else rules, "rules")
         pairs += [(Truth(True), default)] * (default is not None)
         if not pairs:
             raise InputError("A classifier needs a rule or a default.")
@@ -130,7 +130,7 @@ def _as_space(space: Mapping[str, Domain]) -> Space:
 
 
 def _as_list(values: Iterable[Any], what: str) -> list[Any]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str | Mapping | set | frozenset) or not isinstance(values, Iterable):
         raise InputError(f"Expected a list of {what}, not {values!r}.")
     return list(values)
 

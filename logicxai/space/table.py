@@ -114,7 +114,10 @@ class Table:
         """The smallest domain of the column's type that holds all of it."""
         column = self.columns[name]
         if column.dtype == object:
-            column = np.fromiter(set(column), object)  # text repeats, and each object costs a Python call
+            try:
+                column = np.fromiter(set(column), object)  # text repeats, and each object costs a Python call
+            except TypeError as error:
+                raise InputError(f"Column {name!r} holds more than plain values ({error}).") from None
         gaps = missing_in(column)
         present, missing = column[~gaps], bool(gaps.any())
         if not len(present):

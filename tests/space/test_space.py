@@ -102,6 +102,11 @@ def test_a_space_from_data_has_the_columns_own_types():
     }
 
 
+def test_a_column_of_lists_is_named():
+    with pytest.raises(lx.InputError, match="Column 'tags' holds more than plain values"):
+        lx.Space.from_data(pd.DataFrame({"tags": [["new"], []]}))
+
+
 def test_a_space_stretches_to_hold_a_point():
     assert SPACE.holding(SPACE.point(ROW)) is SPACE
     assert dict(SPACE.holding(np.array([17, 10.5, math.nan]))) == {

@@ -1,5 +1,6 @@
 """Every way of writing a classifier down gives the classes that were meant."""
 
+import lzma
 import pickle
 import sys
 from itertools import product
@@ -56,8 +57,10 @@ def test_dimacs_in_any_layout(rng):
     assert lx.Explainer(model).predict(rows).tolist() == truth
 
 
-def test_dimacs_from_a_file_with_names(tmp_path):
-    (tmp_path / "loan.cnf").write_text("p cnf 2 1\r\n1 -2 0", encoding="utf-8-sig")
+@pytest.mark.parametrize("pack", [bytes, lzma.compress])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_dimacs_from_a_file_with_names(pack, encoding, tmp_path):
+    (tmp_path / "loan.cnf").write_bytes(pack("c prêt\r\np cnf 2 1\r\n1 -2 0".encode(encoding)))
     model = lx.Classifier.from_dimacs(tmp_path / "loan.cnf", names=["owner", "in debt"])
     assert lx.Explainer(model).why([False, True]).features == ("owner", "in debt")
 
@@ -105,6 +108,8 @@ def test_a_classifier_that_has_been_used_can_be_sent_to_another_process():
         ("from_dimacs", ("1 2 0\n",), "starts with a line"),
         ("from_dimacs", ("p cnf 999999999 0\n",), "may have from 1 to"),
         ("from_dimacs", ("absent.cnf",), "Cannot read"),
+        ("from_dimacs", (None,), "Expected DIMACS text"),
+        ("from_table", ({"a": lx.Boolean()}, {False: "no", True: "yes"}), "Expected a list of labels"),
         ("from_pyeda", ("a & b",), "Expected a pyeda expression"),
     ],
 )
