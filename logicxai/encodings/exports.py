@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from logicxai.encodings.bdd import Compiled, within_limit
 from logicxai.encodings.classes import class_circuit, feasible_circuit
-from logicxai.errors import InputError
+from logicxai.errors import InputError, printable
 from logicxai.formulas.constraints import Constraints
 from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.meaning import formula_of, present
@@ -41,7 +41,7 @@ def to_dimacs(model: Model, constraints: Constraints | None, label: Hashable) ->
         if variable > 0:
             comments.append(f"{variable} {formula_of(Literal(feature, ((low, math.inf),)), space)}")
     cnf = encoding.cnf
-    lines = [f"c {_printable(comment)}" for comment in comments]
+    lines = [f"c {printable(comment)}" for comment in comments]
     lines += [
         f"p cnf {cnf.variables} {len(cnf.clauses)}",
         *(" ".join(map(str, [*c, 0])) for c in cnf.clauses),
@@ -68,10 +68,6 @@ def to_dot(model: Model, constraints: Constraints | None, label: Hashable) -> st
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines if root.satisfiable()) + "}\n"
 
 
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def _quoted(value: object) -> str:
     """Graphviz reads backslash escapes and HTML entities even inside quotes."""
-    return '"' + _printable(str(value)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
+    return '"' + printable(str(value)).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

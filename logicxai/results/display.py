@@ -2,12 +2,16 @@
 
 import html
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from logicxai.errors import printable
+from logicxai.space import Category, Domain, Integer
+
+_CATEGORIES_LISTED = 60
 
 
 def shown(value: object) -> str:
@@ -17,6 +21,18 @@ def shown(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return f'"{value}"' if isinstance(value, str) else str(value)
+
+
+def described(domain: Domain) -> str:
+    """A feature's values in words."""
+    if isinstance(domain, Category):
+        rest = len(domain.values) - _CATEGORIES_LISTED
+        values = ", ".join(map(shown, domain.values[:_CATEGORIES_LISTED])) + f" and {rest} more" * (rest > 0)
+    else:
+        ends = [("from", domain.low), ("up to", domain.high)]
+        limits = "".join(f" {word} {shown(end)}" for word, end in ends if math.isfinite(end))
+        values = ("any whole number" if isinstance(domain, Integer) else "any number") + limits
+    return values + ", or missing" * domain.missing
 
 
 def counted(count: int, noun: str) -> str:

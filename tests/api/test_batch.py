@@ -102,7 +102,7 @@ def test_all_reasons_and_relevance_agree():
         (TABLE, {"frozen": ["agee"]}, "no feature called 'agee'"),
         (TABLE, {"kind": "shortest"}, "no kind 'shortest'"),
         (TABLE, {"freeze": ["age"]}, "no option 'freeze'"),
-        (TABLE, {"every": True, "prefer": ["age"]}, "no option 'prefer' when all reasons are listed"),
+        (TABLE, {"all": True, "prefer": ["age"]}, "no option 'prefer' when all reasons are listed"),
         (TABLE, {"id": "name"}, "no column 'name'"),
         (TABLE, {"id": ["age"]}, "name of a column"),
         (TABLE, {"relevance": -1}, "a number of rows"),

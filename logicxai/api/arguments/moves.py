@@ -11,6 +11,7 @@ from logicxai.formulas.lowering import lower
 from logicxai.formulas.parser import parse_condition
 from logicxai.oracles.interface import Deadline
 from logicxai.results.replies import Reply
+from logicxai.space.files import label_in
 
 if TYPE_CHECKING:
     from logicxai.api.arguments.dialogue import ArgumentDialogue
@@ -70,11 +71,7 @@ def make_move(dialogue: "ArgumentDialogue", decisions: Decisions, asked: Asked |
 
 
 def _label(decisions: Decisions, text: str) -> Hashable:
-    by_text = {str(label): label for label in decisions.sample.classes}
-    for spelling in (text.strip(), text.strip().strip("\"'"), text.strip().capitalize()):
-        if spelling in by_text:
-            return by_text[spelling]
-    raise InputError(f"The sample has no class {text.strip()!r}. {suggestion(text.strip(), by_text)}")
+    return decisions.sample.classes[decisions.label(label_in(decisions.sample.classes, text))]
 
 
 def _row(decisions: Decisions, asked: Asked | None, text: str) -> dict[str, Any]:

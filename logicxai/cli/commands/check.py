@@ -73,7 +73,7 @@ def check(
         for names, rising in ((increasing, True), (decreasing, False)):
             for name in words.features(explainer, names):
                 yield explainer.is_monotone(name, increasing=rising)
-        if rule is not None:
+        if rule is not None and label is not None:
             yield explainer.guarantees(rule, words.label(explainer, label))
 
     return reported(verdicts(), format)

@@ -1,6 +1,6 @@
 """A dialogue about a model's decisions, as a user types it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +9,8 @@ from logicxai.cli.inputs import words
 from logicxai.errors import InputError, listing, suggestion
 from logicxai.formulas.spelling import KEYWORDS, spell_name
 from logicxai.logic import Dialogue, WhiteBox
-from logicxai.results.display import Card, Result, shown
-from logicxai.space import Category, Domain, Integer, Table
+from logicxai.results.display import Card, Result, described, shown
+from logicxai.space import Table
 
 MOVES = {
     "row": ("row [N]", "start a dialogue about a row of the table, or show the present one"),
@@ -58,14 +58,14 @@ class Interview:
                 self.ended = True
                 return Remark("")
             case "features", "":
-                domains = {spell_name(name): _values(domain) for name, domain in self.space.items()}
+                domains = {spell_name(name): described(domain) for name, domain in self.space.items()}
                 return Remark("The features are", domains | {"class": listing(self.classes)})
             case "row", number:
                 return self._turn_to(number) if number else self._opening
             case "why", "":
                 return self._about_a_row().why() or Remark("Every minimal reason has been given.")
             case "why_not", target:
-                alternative = self._about_a_row().why_not(self._label(target))
+                alternative = self._about_a_row().why_not(words.label(self, target) if target else None)
                 return alternative or Remark("Every minimal set of changes has been given.")
             case "convince", "":
                 return self._about_a_row().convince()
@@ -102,16 +102,3 @@ class Interview:
         if self._dialogue is None:
             raise InputError("This move is about one row. Choose it first, with `row N` or --row.")
         return self._dialogue
-
-    def _label(self, text: str) -> Hashable:
-        return words.label(self, text.strip("\"'")) if text else None
-
-
-def _values(domain: Domain) -> str:
-    if isinstance(domain, Category):
-        values = listing(domain.values)
-    else:
-        ends = [f"{word} {shown(end)}" for word, end in [("from", domain.low), ("up to", domain.high)]]
-        kind = "whole numbers" if isinstance(domain, Integer) else "numbers"
-        values = " ".join([kind, *(end for end in ends if not end.endswith("inf"))])
-    return values + ", or missing" * domain.missing

@@ -5,8 +5,8 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, Protocol
 
 from logicxai.errors import InputError, suggestion
-from logicxai.space import Category, Space, Table
-from logicxai.space.files import value_in
+from logicxai.space import Space, Table
+from logicxai.space.files import label_in
 
 
 class Described(Protocol):
@@ -57,10 +57,10 @@ def within(explainer: Described, words: Sequence[str]) -> float | dict[str, floa
         return numbers(explainer, words) or None
 
 
-def label(explainer: Described, text: str | None) -> Hashable | None:
+def label(explainer: Described, text: str) -> Hashable:
     """The class that a word spells."""
-    value: Hashable = text and value_in(Category(explainer.classes), text)
-    if text is not None and value not in explainer.classes:
+    value = label_in(explainer.classes, text)
+    if value not in explainer.classes:
         raise InputError(f"The model has no class {text!r}. {suggestion(text, explainer.classes)}")
     return value
 

@@ -1,15 +1,12 @@
 """What a report is told besides the rows' explanations, and how it words that."""
 
-import math
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from logicxai.arrays import Floats
-from logicxai.results.display import shown
+from logicxai.results.display import described
 from logicxai.results.verdict import Verdict
-from logicxai.space import Category, Domain, Integer, Space
-
-_CATEGORIES_LISTED = 60
+from logicxai.space import Space
 
 
 class Facts(NamedTuple):
@@ -33,19 +30,10 @@ class Facts(NamedTuple):
         """Each feature's name, the values that the proofs cover, and what holds it still."""
         for name, domain in self.space.items():
             roles = ["protected"] * (name in self.protected) + ["frozen"] * (name in self.frozen)
-            yield name, _values(domain) + ", or missing" * domain.missing, ", ".join(roles)
+            yield name, described(domain), ", ".join(roles)
 
     def settings(self) -> list[tuple[str, str]]:
         """The options that were given, for whoever repeats the run."""
         return [
             (name, str(value)) for name, value in self.options.items() if name not in ("frozen", "progress")
         ]
-
-
-def _values(domain: Domain) -> str:
-    if isinstance(domain, Category):
-        rest = len(domain.values) - _CATEGORIES_LISTED
-        return ", ".join(map(str, domain.values[:_CATEGORIES_LISTED])) + f" and {rest} more" * (rest > 0)
-    ends = [("from", domain.low), ("up to", domain.high)]
-    limits = "".join(f" {word} {shown(end)}" for word, end in ends if math.isfinite(end))
-    return ("any whole number" if isinstance(domain, Integer) else "any number") + limits

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from logicxai.arrays import Floats
+from logicxai.arrays import Floats, as_bits
 from logicxai.results.report.records import Limit, Record, Rule, limit_of, limits_in
 from logicxai.space import Space
 
@@ -102,7 +102,7 @@ def _covering(rules: Sequence[Rule], space: Space) -> Iterator[Covering]:
         inside = np.where(
             np.isnan(codes), missing, (low <= codes) & (codes <= high) & ~np.isin(codes, excluded)
         )
-        return int.from_bytes(np.packbits(inside).tobytes())
+        return as_bits(inside)
 
     tried = rules[:: -(-len(rules) // RULES_TRIED)]
     covers = [reduce(and_, map(passing, (unlimited | limits_in(rule)).values())) for rule in tried]

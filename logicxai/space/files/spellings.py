@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
@@ -107,6 +107,12 @@ def reader(domain: Domain | None, mark_for: MarkFor, cells: Collection[Any] = ()
 def value_in(domain: Category, text: str) -> Any:
     """The listed value that a text spells, None for a missing one, or else the text."""
     return _category_reader(domain, lambda _: ".")(text)
+
+
+def label_in(classes: Collection[Hashable], text: str) -> Hashable:
+    """The class that a typed word spells, with or without quotes, or else the word."""
+    values = (value_in(Category(classes), it) for it in (text, text.strip().strip("\"'")))
+    return next((value for value in values if value in classes), text.strip())
 
 
 def _category_reader(domain: Category, mark_for: MarkFor) -> Callable[[Any], Any]:
