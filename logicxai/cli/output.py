@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from logicxai.api.batches.progress import with_progress as with_progress
-from logicxai.errors import printable
+from logicxai.errors import InputError, printable
 
 if TYPE_CHECKING:
     from logicxai.results import Verdict
@@ -32,6 +32,18 @@ def show(text: str) -> None:
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
+
+
+def check_output(output: Path | None, overwrite: bool, inputs: Iterable[Path]) -> None:
+    """Refuse a file that cannot or must not be written, before the long work and not after it."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: it must be a file in a folder that exists.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is one of the inputs. Write to another file.")
+    if output.exists() and not overwrite:
+        raise InputError(f"{output} exists already. {OVERWRITE_HINT}")
 
 
 @contextmanager

@@ -86,3 +86,9 @@ def test_bad_input_is_named(run, words, message):
     status, text, error = run(words)
     assert (status, text) == (2, "")
     assert message in error
+
+
+def test_an_input_is_never_replaced(run, folder):
+    status, _, message = run("--weights weights.csv --output weights.csv --overwrite")
+    assert (status, "one of the inputs" in message) == (2, True)
+    assert (folder / "weights.csv").read_text().startswith("age;debt")

@@ -46,7 +46,7 @@ def test_one_formula_sets_the_exit_status(run):
         (f"{ASK} why", "Choose it first"),
         (f"{ASK} --row 0 wyh", "Did you mean 'why'"),
         (f"{ASK} --row 0 challenge", "written `challenge FORMULA`"),
-        (f"{ASK} --row 0 --believe nonsense", "no feature called 'nonsense'"),
+        (f"{ASK} --row 0 --beliefs nonsense", "no feature called 'nonsense'"),
         ("ask model.skops age >", "Expected one formula"),
     ],
 )

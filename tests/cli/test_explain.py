@@ -169,7 +169,7 @@ def test_bad_rows_are_reported_in_their_places(run):
         ("model.json rows.csv --output nowhere/out.txt", "Cannot write nowhere"),
         ("model.json rows.csv --kind smallest --certificates proofs", "no certificates yet"),
         ("model.json rows.csv --certificates train.csv", "Cannot make the folder train.csv"),
-        ("model.json rows.csv --output . --overwrite", ". is a folder"),
+        ("model.json rows.csv --output . --overwrite", "must be a file in a folder"),
         ("model.json rows.csv --output out.xlsx", "cannot be written as .xlsx"),
         ("model.json rows.csv --constraints rules.txt --output rules.txt --overwrite", "one of the inputs"),
         ("--decisions train.csv", "--label"),

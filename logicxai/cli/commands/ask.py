@@ -20,7 +20,7 @@ def ask(
     /,
     *,
     row: int | None = None,
-    believe: Names = (),
+    beliefs: Names = (),
     decisions: Path | None = None,
     label: str | None = None,
     history: Path | None = None,
@@ -37,7 +37,7 @@ def ask(
         table: The rows to ask about. It may be left out.
         formula: A formula, which without --row must hold at every feasible row; or a move, such as why.
         row: The row to ask about, counted from 0.
-        believe: What the listener believes, which guides the choice of reasons. Repeat it, firmest first.
+        beliefs: What the listener believes, which guides the choice of reasons. Repeat it, firmest first.
         decisions: A table of past decisions to argue from, in place of MODEL and TABLE.
         label: The column of --decisions that holds them.
         history: A file that keeps what you type for next time. By default nothing is written.
@@ -55,9 +55,9 @@ def ask(
     source, rows = [*map(Path, words[:files]), None, None][:2]
     project = loading.project_of(source, options, table=rows, decisions=decisions, label=label)
     if project.decisions or project.label:
-        conversation, opening = _argument(project, believe), f"why {row}"
+        conversation, opening = _argument(project, beliefs), f"why {row}"
     else:
-        conversation, opening = _interview(project, options, believe), f"row {row}"
+        conversation, opening = _interview(project, options, beliefs), f"row {row}"
 
     if not words[files:]:
         return prompt.converse(conversation, None if row is None else opening, format, history)
@@ -86,5 +86,5 @@ def _argument(project: "Project", beliefs: Names) -> "Conversation":
     from logicxai.cli.inputs.decisions import open_decisions
 
     if beliefs:
-        raise InputError("--believe needs a model. With --decisions, use the move `assert`.")
+        raise InputError("--beliefs needs a model. With --decisions, use the move `assert`.")
     return open_decisions(project, Argumentation)[0].dialogue()

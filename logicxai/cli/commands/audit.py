@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from logicxai.cli.options import DEFAULTS, Flag, Format, ModelOptions, Names
-from logicxai.cli.output import EXIT_STATUS, with_progress, writing
+from logicxai.cli.output import EXIT_STATUS, check_output, with_progress, writing
 from logicxai.errors import InputError
 
 
@@ -56,6 +56,7 @@ def audit(
 
     if sum(each is not None for each in (method, weights, rules)) > 1:
         raise InputError("Give only one of --method, --weights and --rules.")
+    check_output(output, overwrite, filter(None, [model, table, weights, rules, options.data]))
     explainer, cells = loading.open_model(model, table, options)
     given: str | list[str] | Table = method or "lime"
     if weights:

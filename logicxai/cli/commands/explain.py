@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from logicxai.cli.options import DEFAULTS, NO_QUESTIONS, TO_STDOUT, ModelOptions, OutputOptions, Questions
+from logicxai.cli.output import check_output
 from logicxai.errors import InputError
 
 SOME_ROWS_FAILED = 1
@@ -47,8 +48,6 @@ def explain(
 
     if to.resume and (to.overwrite or not to.output):
         raise InputError("--resume needs --output, and does not go with --overwrite.")
-    if to.output and to.output.is_dir():
-        raise InputError(f"{to.output} is a folder. --output names a file.")
     format = to.format or format_for(to.output)
     if asked.all and format in ("csv", "html"):
         raise InputError("--all goes with the text and JSON formats.")
@@ -57,11 +56,8 @@ def explain(
     if to.certificates and asked.all:
         raise InputError("--certificates proves one reason for each row, so it does not go with --all.")
     project = loading.project_of(model, options, table=table, id=id, decisions=decisions, label=label)
-    inputs = [
-        path for path in (model, options.constraints, *project.files.values()) if path and path.exists()
-    ]
-    if to.output and to.output.exists() and any(map(to.output.samefile, inputs)):
-        raise InputError(f"{to.output} is one of the inputs. Write to another file.")
+    inputs = filter(None, [model, options.constraints, *project.files.values()])
+    check_output(to.output, True, inputs)  # the run sees to a file that exists, which it may resume
     explainer: Any
     if project.decisions or project.label:
         from logicxai.api.samples.explainer import SampleExplainer

@@ -57,11 +57,16 @@ def sheets_of(path: Path) -> list[Sheet]:
         raise InputError(f"{path} is an old Excel file, or a locked one. Save it as xlsx or CSV.")
     text = partial(text_lines, path, encoding_of(path))
     opening = next(filter(str.strip, text()), "").strip()
-    if opening == "[" or opening.startswith("[{"):
-        raise InputError(f"{path} holds a JSON array. Save it as JSON Lines, with one object a line.")
+    refuse_json_array(path, opening)
     if opening.startswith("{"):
         return [_json_lines(text)]
     return [Sheet(partial(delimited, text, mark), delimiter=mark) for mark in DELIMITERS]
+
+
+def refuse_json_array(path: Path, opening: str) -> None:
+    """An array cannot be read a row at a time. `opening` is the file's first line, stripped."""
+    if opening == "[" or opening.startswith("[{"):
+        raise InputError(f"{path} holds a JSON array. Save it as JSON Lines, with one object a line.")
 
 
 def text_lines(path: Path, encoding: str, errors: str = "strict") -> Iterator[str]:

@@ -19,7 +19,7 @@ _CODECS = {"utf_8": "utf_8_sig", "utf_16": "utf_16", "cp1252": "cp1252"}
 _ARCHIVES: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"\xfd7zXZ": lzma.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d" % level: bz2.open for level in range(1, 10)},
 }
 
 
