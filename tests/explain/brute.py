@@ -1,6 +1,7 @@
 """Every kind of explanation, straight from its definition."""
 
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, compress
 
 import numpy as np
 
@@ -8,30 +9,53 @@ from tests.small import same
 
 
 def minimal(sets):
-    return {each for each in sets if not any(other < each for other in sets)}
+    kept = set()
+    for each in sorted(sets, key=len):
+        if not any(other < each for other in kept):
+            kept.add(each)
+    return kept
 
 
 class Definitions:
-    """The explanations of a point, relative to some labelled points that include it."""
+    """The explanations of a point, relative to some labelled points that include it.
+
+    Each kind is worked out when it is first asked for.
+    """
 
     def __init__(self, names, points, labels, point, label):
-        agree = same(points, point)
+        self._names, self._agree = names, same(points, point)
         self.subsets = [frozenset(s) for size in range(len(names) + 1) for s in combinations(names, size)]
-        self.coverage = {
-            subset: frozenset(np.flatnonzero(agree[:, [name in subset for name in names]].all(axis=1)))
-            for subset in self.subsets
-        }
-        bad = frozenset(np.flatnonzero(labels != label))
-        self.waxp = {subset for subset in self.subsets if not self.coverage[subset] & bad}
-        self.axp = minimal(self.waxp)
-        self.cxp = minimal({frozenset(names) - subset for subset in self.subsets if subset not in self.waxp})
-        self.cpi = {s for s in self.waxp if not any(self.coverage[s] < self.coverage[t] for t in self.axp)}
-        self.mcpi = minimal(self.cpi)
-        self.pcpi = {self._canonical(names, subset) for subset in self.mcpi}
+        shared = {frozenset(compress(names, row)) for row in self._agree[labels != label].tolist()}
+        self.cxp = minimal({frozenset(names) - subset for subset in shared})
+        widest = [frozenset(names) - subset for subset in self.cxp]
+        self.waxp = {subset for subset in self.subsets if not any(subset <= each for each in widest)}
 
-    def _canonical(self, names, subset):
-        kept = frozenset(name for name in names if self.coverage[subset | {name}] == self.coverage[subset])
-        for name in names:
+    @cached_property
+    def coverage(self):
+        def covered(subset):
+            return np.flatnonzero(self._agree[:, [name in subset for name in self._names]].all(axis=1))
+
+        return {subset: frozenset(covered(subset).tolist()) for subset in self.subsets}
+
+    @cached_property
+    def axp(self):
+        return minimal(self.waxp)
+
+    @cached_property
+    def cpi(self):
+        return {s for s in self.waxp if not any(self.coverage[s] < self.coverage[t] for t in self.axp)}
+
+    @cached_property
+    def mcpi(self):
+        return minimal(self.cpi)
+
+    @cached_property
+    def pcpi(self):
+        return {self._canonical(subset) for subset in self.mcpi}
+
+    def _canonical(self, subset):
+        kept = frozenset(it for it in self._names if self.coverage[subset | {it}] == self.coverage[subset])
+        for name in self._names:
             kept = kept - {name} if kept - {name} in self.waxp else kept
         return kept
 

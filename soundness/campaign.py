@@ -1,0 +1,87 @@
+"""Running cases, and counting what became of them."""
+
+import time
+import traceback
+import warnings
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+from joblib import Parallel, delayed
+
+import logicxai as lx
+from soundness.cases import PER_MODEL, Case, family_of
+from soundness.judges import QUESTIONS, random_question
+
+_COLUMNS = ["models", "cases", "distinct", "exhaustive", "undecided", "failed"]
+
+
+@dataclass
+class Tally:
+    counts: Counter = field(default_factory=Counter)
+    """By table, line and column."""
+    failures: dict[int, str] = field(default_factory=dict)
+    """By seed."""
+    seconds: float = 0.0
+
+    def __add__(self, other):
+        return Tally(self.counts + other.counts, self.failures | other.failures, self.seconds + other.seconds)
+
+    def markdown(self):
+        tables = [self._table(title) for title in ("Family", "Question", "With")]
+        return "\n\n".join([*tables, f"This took {self.seconds / 60:.1f} CPU-minutes."])
+
+    def _table(self, title):
+        names = sorted(
+            {name for table, name, _ in self.counts if table == title}, key=lambda it: (it == "**All**", it)
+        )
+        rows = [[title, *map(str.capitalize, _COLUMNS)], ["---", *["--:"] * len(_COLUMNS)]]
+        rows += [[name, *(f"{self.counts[title, name, it]:,}" for it in _COLUMNS)] for name in names]
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _traits(case):
+    model, forms = case.world.model, {constraint.form for constraint in case.setting.constraints}
+    present = {
+        "three or four classes": len(model.classes) > 2,
+        "missing values": any(feature.missing for feature in model.features),
+        "real features": any(feature.kind == "real" for feature in model.features),
+        "no constraints": not forms,
+        "logical constraints only": forms == {"clauses"},
+        "arithmetic constraints": "arithmetic" in forms,
+    }
+    return model.traits | {trait for trait, holds in present.items() if holds}
+
+
+def _run_model(seeds):
+    """The cases that share a model. Any error but an honest `UndecidedError` is a failure."""
+    tally, start, asked, used = Tally(), time.process_time(), set(), set()
+    for seed in seeds:
+        lines, columns, case = [("Family", family_of(seed)), ("Family", "**All**")], ["cases"], None
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                case = Case(seed)
+                question = random_question(case)
+                lines += [("Question", question), *(("With", trait) for trait in _traits(case))]
+                columns += [] if QUESTIONS[question][0](case) else ["undecided"]
+        except lx.UndecidedError:
+            columns.append("undecided")
+        except Exception:
+            columns.append("failed")
+            context = f"{case.world.model.given}\n{case.setting.options}\n{case.calls}\n" if case else ""
+            tally.failures[seed] = context + traceback.format_exc()
+        if case and (combination := repr((case.setting.options, case.calls))) not in asked:
+            asked.add(combination)
+            columns += ["distinct"] + ["exhaustive"] * case.setting.exhaustive
+        tally.counts.update((*line, column) for line in lines for column in columns)
+        used.update(lines)
+    tally.counts.update((*line, "models") for line in used)
+    tally.seconds = time.process_time() - start
+    return tally
+
+
+def run(seed, count, workers=1):
+    """A tally for each model among the cases with the seeds `seed`, `seed + 1` and so on."""
+    shares = groupby(range(seed, seed + count), key=lambda each: each // PER_MODEL)
+    return Parallel(workers, return_as="generator")(delayed(_run_model)([*seeds]) for _, seeds in shares)

@@ -1,0 +1,105 @@
+"""Random formulas, each written once as text and once as Python."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import logicxai as lx
+from tests.symbolic.formulas import RELATIONS, pick, random_formula
+
+
+@dataclass(frozen=True)
+class Formula:
+    text: str
+    holds: Callable[[dict], bool]
+    form: str = "clauses"
+    exhaustive: bool = True
+    """False where it draws a slanted line through infinitely many values, which no grid can follow."""
+
+    def __post_init__(self):
+        object.__setattr__(self, "names", {f"x{at}" for at in range(10) if f"x{at}" in self.text})
+
+
+def some(rng, options, least, most):
+    options = list(options)
+    return [options[at] for at in rng.permutation(len(options))[: rng.integers(least, most + 1)]]
+
+
+def equality(name, value):
+    text = f"missing({name})" if value is None else f"{name} = {json.dumps(value)}"
+    return Formula(text, lambda row: row[name] == value)
+
+
+def literal(rng, feature):
+    name = feature.name
+    if feature.numeric and rng.random() < 0.8:
+        relation = pick(rng, RELATIONS)
+        bound = feature.landmark if feature.kind == "real" else pick(rng, feature.values)
+        test = RELATIONS[relation]
+        return Formula(
+            f"{name} {relation} {bound}", lambda row: row[name] is not None and test(row[name], bound)
+        )
+    values = [feature.landmark] if feature.kind == "real" else feature.values
+    atom = equality(name, pick(rng, [*values, *[None] * feature.missing]))
+    return atom if rng.random() < 0.5 else Formula(f"!({atom.text})", lambda row: not atom.holds(row))
+
+
+def joined(connective, parts):
+    text, quantifier = (
+        f" {connective} ".join(f"({it.text})" for it in parts),
+        {"&": all, "|": any}[connective],
+    )
+    exhaustive = all(it.exhaustive for it in parts)
+    return Formula(text, lambda row: quantifier(it.holds(row) for it in parts), exhaustive=exhaustive)
+
+
+def clause(rng, features):
+    return joined("|", [literal(rng, feature) for feature in some(rng, features, 2, 3)])
+
+
+def nested(rng, features):
+    """Any connectives, with sets, counts and sums."""
+    finite = [feature for feature in features if feature.finite]
+    if len(finite) < 2:
+        return clause(rng, features)
+    text, holds = random_formula(rng, lx.Space({it.name: it.domain for it in some(rng, finite, 2, 3)}))
+    return Formula(text, holds, "arithmetic" if "count(" in text else "clauses")
+
+
+def comparison(rng, features):
+    """A weighted sum against a bound that it can reach. Its numbers are exact as floats and as decimals."""
+    numbers = [it for it in features if it.numeric or it.kind == "boolean"]
+    if rng.random() < 0.8:
+        numbers = [it for it in numbers if it.finite]
+    if len(numbers) < 2:
+        return clause(rng, features)
+    terms = {feature: pick(rng, [1, 1, -1, -1, 2, -0.5]) for feature in some(rng, numbers, 2, 3)}
+    bound = round(8 * sum(weight * pick(rng, it.values) for it, weight in terms.items())) / 8
+    relation = pick(rng, ["<", "<=", ">=", ">"] * 2 + ["=", "!="])
+
+    def holds(row):
+        if any(row[feature.name] is None for feature in terms):
+            return False
+        total = sum(Fraction(weight) * Fraction(row[it.name]) for it, weight in terms.items())
+        return RELATIONS[relation](total, bound)
+
+    text = " ".join(f"{weight:+}*{it.name}" for it, weight in terms.items()).removeprefix("+")
+    return Formula(f"{text} {relation} {bound}", holds, "arithmetic", all(it.finite for it in terms))
+
+
+def dependency(features, rows):
+    """`determines` of the first two features, if the rows bear it out."""
+    cause, effect = (feature.name for feature in features[:2])
+    pairs = {(row[cause], row[effect]) for row in rows if None not in (row[cause], row[effect])}
+    if len(dict(pairs)) == len(pairs) and all(feature.kind != "real" for feature in features[:2]):
+        return Formula(f"determines({cause}, {effect})", lambda row: (row[cause], row[effect]) in pairs)
+    return None
+
+
+def as_constraint(formula):
+    """A constraint excuses a row that lacks one of its features, unless it tests for that."""
+    compared = [name for name in formula.names if f"missing({name})" not in formula.text]
+    return replace(
+        formula, holds=lambda row: any(row[name] is None for name in compared) or formula.holds(row)
+    )

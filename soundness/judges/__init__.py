@@ -1,0 +1,42 @@
+"""The questions. Each judge asks one with random options, and raises `WrongAnswerError` at a false claim.
+
+A judge returns whether the answer was complete. What an undecided answer does claim is judged too.
+"""
+
+from functools import partial
+
+from soundness.judges import contrasts, reasons, rules, whole
+
+_ANYWHERE = {
+    "predict": (whole.predict, 1),
+    "why": (partial(reasons.why, kind="axp"), 10),
+    "why, within": (partial(reasons.why, kind="axp", local=True), 8),
+    "why, widen": (rules.widened, 12),
+    "check": (reasons.check, 12),
+    "why_not": (contrasts.why_not, 8),
+    "why_not, nearest": (contrasts.nearest, 6),
+    "contrasts": (contrasts.listing, 2),
+    "contrasts, nearest": (partial(contrasts.nearest, most=3), 1),
+    "guarantees": (whole.guarantees, 4),
+    "ignores": (whole.ignores, 1),
+    "ignores, row": (whole.ignores_at_row, 2),
+    "is_monotone": (whole.is_monotone, 1),
+}
+_EXHAUSTIVE = {
+    **{f"why, {kind}": (partial(reasons.why, kind=kind), 4) for kind in ("smallest", "cpi", "mcpi", "pcpi")},
+    "reasons": (reasons.listing, 5),
+    "relevance": (reasons.relevance, 3),
+}
+_CERTIFIED = {"certify, verify": (rules.certificate, 2)}
+QUESTIONS = _ANYWHERE | _EXHAUSTIVE | _CERTIFIED
+"""Each question's judge, and how often it is drawn."""
+
+
+def random_question(case):
+    """The name of a question that can be judged in this case."""
+    names = [*_ANYWHERE, *(_EXHAUSTIVE if case.setting.exhaustive else ())]
+    names += _CERTIFIED if case.world.model.family not in ("mlp", "torch") else ()
+    if all(feature.kind == "category" for feature in case.world.model.features):
+        names.remove("is_monotone")
+    tickets = [name for name in names for _ in range(QUESTIONS[name][1])]
+    return tickets[case.rng.integers(len(tickets))]

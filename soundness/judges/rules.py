@@ -1,0 +1,102 @@
+"""Widened reasons, and certificates."""
+
+import json
+
+import numpy as np
+
+import logicxai as lx
+from soundness.cases import require
+from soundness.grid import within_box
+from soundness.judges.reasons import random_neighbourhood
+from tests.symbolic.formulas import RELATIONS, pick
+
+
+def _test_of(condition):
+    def test(value):
+        if value is None:
+            return condition.missing
+        if condition.values is not None:
+            return value in condition.values
+        return (condition.low is None or condition.low <= value) and (
+            condition.high is None or value <= condition.high
+        )
+
+    return test
+
+
+def _random_rule(case, widen, kinds):
+    """A reason that has been judged, its conditions as a box, and the points that it must keep out."""
+    decision, grid = case.decision, case.world.grid
+    options, near = random_neighbourhood(case) if case.chance(0.25) else ({}, {})
+    reason = case.ask("why", decision.row, kind=pick(case.rng, kinds), widen=widen, **options)
+    box = {condition.feature: _test_of(condition) for condition in reason.conditions}
+    rivals = decision.rivals & grid.inside(near)
+    require(reason.prediction == decision.prediction, f"{reason!r} has the wrong class")
+    require(within_box(decision.row, box), f"{reason!r} leaves out the row")
+    for index in np.flatnonzero(rivals & grid.inside(box))[:1]:
+        require(False, f"{reason!r} lets in {grid.row(index)}")
+    for name in box if case.setting.exhaustive else ():
+        others = {other: test for other, test in box.items() if other != name}
+        kept_out = grid.grouped(rivals & grid.inside(others), [name]).any(axis=0)
+        require(kept_out.any() or not reason.minimal, f"{reason!r} can do without {name}")
+        for at in _next_values(case, name, box[name]) if reason.maximal else ():
+            value = grid.axes[name][at]
+            require(
+                kept_out[at] or (name in near and not near[name](value)),
+                f"{reason!r} could allow {name} = {value}",
+            )
+    return reason, box, near, rivals
+
+
+def _next_values(case, name, test):
+    """The places on a feature's axis that its condition would reach by growing one step."""
+    axis = case.world.grid.axes[name]
+    outside = [at for at, value in enumerate(axis) if not test(value)]
+    if not case.world.features[name].numeric:
+        return outside
+    if case.decision.row[name] is None:  # it stays missing
+        return []
+    inside = [at for at, value in enumerate(axis) if value is not None and test(value)]
+    return [at for at in outside if axis[at] is None or at in (inside[0] - 1, inside[-1] + 1)]
+
+
+def widened(case):
+    reason, box, near, _ = _random_rule(case, True, ["axp"] * 5 + ["waxp", "smallest", "mcpi"])
+    grid, features = case.world.grid, case.world.features
+    for condition in reason.conditions:
+        name = condition.feature
+        for value in filter(lambda it: it is not None, grid.axes[name]) if condition.values is None else ():
+            shown, exact = all(RELATIONS[it](value, end) for it, end in condition.limits), box[name](value)
+            require(
+                shown == exact or (exact and not features[name].on_step(value)),
+                f"{condition} misreads {value}",
+            )
+    support = sum(within_box(row, box) and within_box(row, near) for row in case.setting.rows)
+    require(reason.support == support, f"{reason!r} covers {support} rows, not {reason.support}")
+    if case.chance(0.1):
+        sample = case.rng.integers(grid.size, size=100)
+        covered = (case.setting.feasible & grid.inside(box) & grid.inside(near))[sample]
+        require(
+            (reason.covers(grid.frame(features.values(), sample)) == covered).all(),
+            f"{reason!r} covers others",
+        )
+    return reason.maximal
+
+
+def certificate(case):
+    """A true certificate must be accepted, and rejected once it lacks a condition that is needed."""
+    reason, box, _, rivals = _random_rule(case, case.chance(0.5), ["axp"] * 5 + ["waxp"])
+    case.calls.append("certify")
+    plain = json.loads(json.dumps(case.setting.explainer.certify(reason).to_dict()))
+    # Given the original, the verifier reads it again, which takes as long as many answers.
+    model = case.world.model.given if case.chance(0.07) else case.setting.explainer
+    verdict = lx.verify(plain, model)
+    require(verdict.holds, f"The certificate of {reason!r} is rejected: {verdict.detail}")
+    if conditions := plain["claim"]["conditions"]:
+        del box[conditions.pop(case.rng.integers(len(conditions)))["feature"]]
+        plain["claim"] |= {"minimal": False, "maximal": False}
+        plain["proof"]["witnesses"] = []
+        if (rivals & case.world.grid.inside(box)).any():
+            verdict = lx.verify(plain, case.setting.explainer)
+            require(verdict.holds is False, f"A false certificate is accepted: {verdict.claim}")
+    return not reason.undecided

@@ -1,0 +1,99 @@
+"""Questions about the whole model. A proof must survive the grid, and a refutation must give real rows."""
+
+import numpy as np
+
+from soundness import formulas
+from soundness.cases import require
+from soundness.grid import fixing
+from tests.symbolic.formulas import pick
+
+
+def predict(case):
+    world = case.world
+    sample = case.rng.permutation(world.grid.size)[:1000]
+    case.calls.append(("predict", sorted(sample.tolist())))
+    labels = case.setting.explainer.predict(world.grid.frame(world.model.features, sample))
+    for index in sample[labels != np.array(world.model.classes)[world.labels[sample]]][:1]:
+        require(False, f"The copy disagrees on {world.grid.row(index)}")
+    return True
+
+
+def guarantees(case):
+    """The rule holds some of the row's values, so that it is often true."""
+    decision, features = case.decision, case.world.model.features
+    extra = pick(case.rng, [formulas.clause, formulas.nested, formulas.comparison])(case.rng, features)
+    held = case.some_names(0.7)
+    rule = formulas.joined("&", [extra, *(formulas.equality(name, decision.row[name]) for name in held)])
+    verdict = case.ask("guarantees", rule.text, decision.prediction)
+    if verdict.holds:
+        grid = case.world.grid
+        met = grid.inside(fixing(decision.row, held)) & grid.satisfying(extra)
+        require(not (met & decision.rivals).any(), f"{verdict!r} is wrong")
+        require(not (verdict.detail and (met & case.setting.feasible).any()), f"{verdict!r} is not vacuous")
+    elif verdict.holds is False:
+        decision.require_rival(verdict.counterexample, {})
+        require(rule.holds(verdict.counterexample), f"{verdict.counterexample} does not meet the rule")
+    return verdict.holds is not None
+
+
+def _asked(case):
+    """One or two features, and the others that constraints link to them."""
+    asked = sorted(formulas.some(case.rng, case.decision.names, 1, 2))
+    reached = set(asked)
+    for constraint in case.setting.constraints * len(case.setting.constraints):
+        reached |= constraint.names if constraint.names & reached else set()
+    return asked, sorted(reached.difference(asked))
+
+
+def _pair(case, verdict, asked, tied):
+    """The classes of a refutation's two rows, which must differ in what was asked and keep to the rest."""
+    first, second = verdict.compared_with, verdict.counterexample
+    changed = {name for name in first if first[name] != second[name]}
+    require(changed & set(asked) and changed <= {*asked, *tied}, f"{first} and {second} differ in {changed}")
+    before, after = map(case.setting.label_of, (first, second))
+    require(before != after, f"{first} and {second} have the same class")
+    return before, after
+
+
+def ignores(case):
+    asked, tied = _asked(case)
+    verdict = case.ask("ignores", asked)
+    if verdict.holds:
+        labels = case.world.grid.grouped(np.where(case.setting.feasible, case.world.labels, -1), asked, tied)
+        # For each class, value of the other features and value of the asked ones: is there such a point?
+        has = np.array([(labels == label).any(axis=2) for label in range(len(case.world.model.classes))])
+        classes, values = has.any(axis=2).sum(axis=0), has.any(axis=0).sum(axis=1)
+        # Points that span two classes and two values include a pair that differs in both.
+        require(not ((classes > 1) & (values > 1)).any(), f"{verdict!r} is wrong")
+    elif verdict.holds is False:
+        _pair(case, verdict, asked, tied)
+    return verdict.holds is not None
+
+
+def ignores_at_row(case):
+    decision, (asked, tied) = case.decision, _asked(case)
+    verdict = case.ask("ignores", asked, row=decision.row)
+    if verdict.holds:
+        changed = decision.changed[decision.rivals]
+        overturning = (changed & decision.bits(asked) != 0) & (changed & ~decision.bits(asked + tied) == 0)
+        require(not overturning.any(), f"{verdict!r} is wrong")
+    elif verdict.holds is False:
+        require(verdict.compared_with == decision.row, f"{verdict!r} is about another row")
+        _pair(case, verdict, asked, tied)
+    return verdict.holds is not None
+
+
+def is_monotone(case):
+    ordered = [it for it in case.world.model.features if it.kind != "category"]
+    feature, sign, grid = pick(case.rng, ordered), pick(case.rng, [1, -1]), case.world.grid
+    name = feature.name
+    verdict = case.ask("is_monotone", name, increasing=sign > 0)
+    if verdict.holds:
+        labels = grid.grouped(np.where(case.setting.feasible, sign * case.world.labels, np.nan), [name])
+        labels = labels[:, : labels.shape[1] - feature.missing]
+        require(not (labels < np.fmax.accumulate(labels, axis=1)).any(), f"{verdict!r} is wrong")
+    elif verdict.holds is False:
+        before, after = _pair(case, verdict, [name], [])
+        rises = verdict.compared_with[name] < verdict.counterexample[name]
+        require(rises and sign * after < sign * before, f"{verdict!r} shows no step against the direction")
+    return verdict.holds is not None
