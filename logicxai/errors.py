@@ -7,6 +7,9 @@ from difflib import get_close_matches
 class LogicXAIError(Exception):
     """The base of all logicxai's errors."""
 
+    def __str__(self) -> str:
+        return abridged(super().__str__())
+
 
 class InputError(LogicXAIError, ValueError):
     """A row, table, file or argument that cannot be used."""
@@ -22,6 +25,11 @@ class UndecidedError(LogicXAIError):
 
 class TimeLimitError(UndecidedError):
     """The time limit passed before there was a sound answer to give."""
+
+
+def abridged(text: str, most: int = 1_200) -> str:
+    """A message without its middle, if the input that it quotes has made it too long to read."""
+    return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 3 :]}"
 
 
 def printable(text: str) -> str:
