@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from logicxai.arrays import as_float
 from logicxai.errors import InputError
 from logicxai.explain.question import Question
 from logicxai.space import Space
@@ -17,13 +17,17 @@ Value = TypeVar("Value")
 
 
 def positive(what: str, number: Any) -> float:
-    if not isinstance(number, Real) or not 0 < float(number) < math.inf:
+    if not 0 < as_float(number) < math.inf:
         raise InputError(f"{what} must be a positive number, not {number!r}.")
     return float(number)
 
 
 def seconds(time_limit: float | None) -> float:
-    return math.inf if time_limit is None or time_limit == math.inf else positive("time_limit", time_limit)
+    return (
+        math.inf
+        if time_limit is None or as_float(time_limit) == math.inf
+        else positive("time_limit", time_limit)
+    )
 
 
 def by_feature(space: Space, given: Mapping[str, Value] | None, what: str) -> dict[int, Value]:

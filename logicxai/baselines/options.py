@@ -2,9 +2,10 @@
 
 import math
 import secrets
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
+from logicxai.arrays import as_float
 from logicxai.errors import InputError
 
 MOST_CELLS = 200_000_000
@@ -19,7 +20,7 @@ def whole(what: str, number: Any, least: int = 1, most: float = math.inf) -> int
 
 
 def between(what: str, number: Any, low: float = 0, high: float = math.inf) -> float:
-    if not isinstance(number, Real) or not low < float(number) < high:
+    if not low < as_float(number) < high:
         limits = f"above {low}" if high == math.inf else f"strictly between {low} and {high}"
         raise InputError(f"`{what}` is a number {limits}, not {number!r}.")
     return float(number)

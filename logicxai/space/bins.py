@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
 
-from logicxai.arrays import Array, Floats, Ints
+from logicxai.arrays import Array, Floats, Ints, as_float
 from logicxai.errors import InputError
 from logicxai.space.grid import Grid
 from logicxai.space.space import Space
@@ -100,9 +100,9 @@ def _given_cuts(name: str, binning: object, values: Floats, distinct: Floats) ->
         ends = np.unique(np.minimum(ends, len(distinct) - 2))
         return np.array([_roundest(distinct[end], distinct[end + 1]) for end in ends])
     if isinstance(binning, Iterable) and not isinstance(binning, str):
-        cuts = list(binning)
-        if all(isinstance(cut, Real) and not math.isnan(cut) for cut in cuts):
-            return np.array(cuts, float)
+        cuts = np.array([*map(as_float, binning)], float)
+        if not np.isnan(cuts).any():
+            return cuts
     raise InputError(
         f'The bins of {name!r} are "auto", a positive whole number, a list of cuts, '
         f"or None for exact values, not {binning!r}."

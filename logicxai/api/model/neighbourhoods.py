@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from logicxai.arrays import Floats
+from logicxai.arrays import Floats, as_float
 from logicxai.errors import InputError, listing
 from logicxai.explain.profile import Profile
 from logicxai.results import Neighbourhood
@@ -21,7 +21,7 @@ def neighbourhood(space: Space, profile: Profile, point: Floats, within: Within)
     """Numbers stay within a radius of the row's. Categories, and numbers that the row lacks, stay free."""
     if isinstance(within, Mapping):
         radii = _named_radii(space, within)
-        named = [f"{name} within {shown(float(radius))}" for name, radius in within.items()]
+        named = [f"{name} within {shown(as_float(radius))}" for name, radius in within.items()]
         text = "with " + ", ".join(named[:3]) + f" and {len(named) - 3} more" * (len(named) > 3)
     elif isinstance(within, Real) and not isinstance(within, bool) and 0 <= within <= 1:
         radii = np.where(space.categorical, np.inf, float(within) * profile.widths)
@@ -52,9 +52,9 @@ def _named_radii(space: Space, within: Mapping[str, float]) -> Floats:
         raise InputError("`within` names no feature.")
     radii = np.full(len(space), np.inf)
     for (name, radius), feature in zip(within.items(), space.positions(within), strict=True):
-        if not isinstance(radius, Real) or not float(radius) >= 0:
+        if not as_float(radius) >= 0:
             raise InputError(f"The radius of {name!r} must be a number, 0 or more, not {radius!r}.")
         if space.categorical[feature] and radius:
             raise InputError(f"{name!r} is a category, so its radius can only be 0, which holds it fixed.")
-        radii[feature] = radius
+        radii[feature] = as_float(radius)
     return radii
