@@ -9,6 +9,9 @@ from logicxai.arrays import Array, Bools, Floats, Ints
 from logicxai.models.splits import Splits
 from logicxai.space import Literal, Region, Space
 
+Truth = bool | None
+"""None where it may be either."""
+
 
 def as_splits(literals: Sequence[Literal]) -> Splits:
     """Tests that send a value right where it passes the literal."""
@@ -79,6 +82,10 @@ class Tests:
         right += splits.missing_right & part[self._blank]
         np.add.at(right, self._owner, self._turn * (before[self._stop[self._owner]] - before[self._above]))
         return np.array([right < before[self._stop] - before[self._blank], right > 0])
+
+    def truths(self, part: Bools) -> list[Truth]:
+        """Whether the whole part goes right, at each test."""
+        return [None if left and right else right for left, right in self.sides(part).T.tolist()]
 
     def narrowed(self, part: Bools, test: int, right: bool) -> Bools:
         """What is left of a part on one side of a test."""

@@ -1,16 +1,19 @@
 """What a certificate claims, and its JSON form. Nothing that is read here is trusted."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
+from logicxai.checker.clock import timed
 from logicxai.errors import InputError
 from logicxai.formulas.constraints import Constraints
+from logicxai.formulas.lowering import lower_all
 from logicxai.results import Condition, Neighbourhood, Scope
 from logicxai.space import Boolean, Category, Domain, Integer, Real, Region, Space
+from logicxai_solvers.circuits import Node
 
 Value = TypeVar("Value")
 MOST_OPEN_BYTES = 1 << 27
@@ -32,6 +35,11 @@ def typed(value: Any, kind: type[Value]) -> Value:
     if type(value) is not kind:
         raise TypeError(f"a {type(value).__name__} stands in place of a {kind.__name__}")
     return value
+
+
+def each_of(value: Any) -> Iterator[Any]:
+    """The items of a JSON list, for as long as there is time."""
+    return timed(typed(value, list))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +64,16 @@ class Claim:
     def rivals(self) -> list[int]:
         return [label for label in range(len(self.classes)) if label != self.label]
 
+    def feasible(self, space: Space | None = None) -> Node:
+        """The circuit of the constraints, on the claim's space or on a wider one."""
+        return lower_all(timed(self.constraints.formulas), space or self.space)
+
+    def proofs(self, proof: dict[str, Any]) -> Iterator[tuple[int, Iterator[Any]]]:
+        """Each other class, with the steps that are to rule it out."""
+        listed = typed(proof["rivals"], list)
+        require(len(listed) == len(self.rivals), "It needs one proof for each other class.")
+        return zip(self.rivals, map(each_of, timed(listed)), strict=True)
+
     def to_dict(self) -> dict[str, Any]:
         near = sorted(self.scope.region.narrower_than(self.space.region))
         return {
@@ -75,10 +93,10 @@ class Claim:
         require(values <= _MOST_CATEGORIES, f"Its space has more than {_MOST_CATEGORIES:,} categories.")
         few = len(plain["constraints"]) <= _MOST_CONSTRAINTS
         require(few, f"It has more than {_MOST_CONSTRAINTS:,} constraints.")
-        space = Space({typed(it["feature"], str): _domain(it) for it in typed(plain["space"], list)})
+        space = Space({typed(it["feature"], str): _domain(it) for it in each_of(plain["space"])})
         require(len(space) == len(plain["space"]), "A feature has two domains.")
         classes = Category(typed(plain["classes"], list))
-        constraints = Constraints.parse([typed(it, str) for it in typed(plain["constraints"], list)], space)
+        constraints = Constraints.parse((typed(it, str) for it in each_of(plain["constraints"])), space)
         outer, near = _region(space, space.region, plain["neighbourhood"])
         region, features = _region(space, outer, plain["conditions"])
         limits = " & ".join(Condition.of(space, outer, feature).formula for feature in near)
@@ -117,7 +135,7 @@ def _conditions(space: Space, region: Region, features: Iterable[int]) -> list[d
 def _region(space: Space, outer: Region, conditions: Any) -> tuple[Region, tuple[int, ...]]:
     region, features = outer, space.positions([typed(it["feature"], str) for it in typed(conditions, list)])
     require(len(features) == len(conditions), "A feature has two conditions.")
-    for feature, condition in zip(features, conditions, strict=True):
+    for feature, condition in zip(features, timed(conditions), strict=True):
         domain = space.domains[feature]
         if condition.keys() == {"feature", "value"}:
             value = condition["value"]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from logicxai.arrays import Bools, Floats
 from logicxai.checker import refutations
 from logicxai.checker.claim import Claim
-from logicxai.formulas.lowering import lower_all
 from logicxai.models.classifier import Classifier
 from logicxai.models.definitions import Rules
 from logicxai_solvers.circuits import Node, all_of, negation
@@ -23,14 +24,12 @@ def contents(model: Classifier) -> Iterator[Any]:
 
 def overturns(model: Classifier, points: Floats, label: int) -> Bools:
     """Whether each point has another class."""
-    return model.classify(points) != label  # type: ignore[no-any-return]
+    return np.not_equal(model.classify(points), label)
 
 
 def counterexample(model: Classifier, claim: Claim) -> Node:
     """Holds at the feasible points that lack the claimed class."""
-    return all_of(
-        [lower_all(claim.constraints.formulas, claim.space), negation(model.circuits()[claim.label])]
-    )
+    return all_of([claim.feasible(), negation(model.circuits()[claim.label])])
 
 
 def check(model: Classifier, claim: Claim, proof: dict[str, Any]) -> None:

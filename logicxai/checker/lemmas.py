@@ -1,7 +1,7 @@
 """Clauses that a proof draws from the constraints: checking them, and narrowing a part by them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import count, islice
 from typing import Any
@@ -9,15 +9,12 @@ from typing import Any
 import numpy as np
 
 from logicxai.arrays import Bools
-from logicxai.checker.cells import Cells, Tests, as_splits
-from logicxai.checker.claim import Claim, require, typed
-from logicxai.formulas.lowering import lower_all
+from logicxai.checker.cells import Cells, Tests, Truth, as_splits
+from logicxai.checker.claim import Claim, each_of, require, typed
+from logicxai.checker.clock import timed
 from logicxai.space import Clause, Literal, Space
 from logicxai_solvers.circuits import Kind, Node, all_of, any_of, fold, inputs, negation
 from logicxai_solvers.linear import Inequality
-
-Truth = bool | None
-"""None where it may be either."""
 
 
 def written(clause: Clause) -> list[Any]:
@@ -34,7 +31,7 @@ def written(clause: Clause) -> list[Any]:
 
 def read(plain: Any, space: Space) -> Clause:
     clause = []
-    for feature, ranges, missing in typed(plain, list):
+    for feature, ranges, missing in each_of(plain):
         ends = [
             (-math.inf if low is None else float(low), math.inf if high is None else float(high))
             for low, high in ranges
@@ -69,25 +66,24 @@ def counterexample(claim: Claim, clauses: Sequence[Clause]) -> Node:
 
     It leaves out each clause that the constraints imply on sight, one atom at a time. So it is often False.
     """
-    feasible = lower_all(claim.constraints.formulas, claim.space)
+    feasible = claim.feasible()
     literals, own = atoms(feasible), [literal for clause in clauses for literal in clause]
     cells = Cells(claim.space, claim.region, as_splits([*own, *literals]))
     atom_tests, own_tests, numbers = Tests(cells, as_splits(literals)), Tests(cells, as_splits(own)), count()
 
     def is_implied(clause: Clause) -> bool:
         part = cells.everything
-        for test in islice(numbers, len(clause)):
+        for test in timed(islice(numbers, len(clause))):
             part = own_tests.narrowed(part, test, False)
 
         def compared(atom: Node) -> Truth:
             assert isinstance(atom, Inequality)
             return _comparison_on(cells, part, atom)
 
-        truths = [None if left and right else right for left, right in atom_tests.sides(part).T.tolist()]
-        known: dict[Node, Truth] = {True: True, False: False} | dict(zip(literals, truths, strict=True))
-        return cells.is_empty(part) or fold(feasible, known, compared, gate_truth) is False
+        known: dict[Node, Truth] = dict(zip(literals, atom_tests.truths(part), strict=True))
+        return cells.is_empty(part) or is_false(feasible, known, compared)
 
-    return all_of([feasible, any_of(negation(any_of(it)) for it in clauses if not is_implied(it))])
+    return all_of([feasible, any_of(negation(any_of(it)) for it in timed(clauses) if not is_implied(it))])
 
 
 class Lemmas:
@@ -108,12 +104,19 @@ class Lemmas:
             forced = np.flatnonzero(can_hold & can_fail & (ways[self._clause] == 1))
             if not len(forced):
                 return part
-            for test in forced.tolist():
+            for test in timed(forced.tolist()):
                 part = self._tests.narrowed(part, test, True)
         return None
 
 
-def gate_truth(kind: Kind, operands: list[Truth]) -> Truth:
+def is_false(
+    circuit: Node, known: dict[Node, Truth], other: Callable[[Node], Truth] = lambda _: None
+) -> bool:
+    """Whether the truths of its atoms, which are `known` or else given by `other`, make a circuit false."""
+    return fold(circuit, {True: True, False: False, **known}, other, _gate_truth) is False
+
+
+def _gate_truth(kind: Kind, operands: list[Truth]) -> Truth:
     """What its operands settle of a gate."""
     if kind == "not":
         return None if operands[0] is None else not operands[0]

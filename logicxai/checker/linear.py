@@ -18,14 +18,15 @@ from typing import Any
 import numpy as np
 
 from logicxai.arrays import Bools, Floats
-from logicxai.checker.cells import Cells, Tests, as_splits
+from logicxai.checker.cells import Cells, Tests, Truth, as_splits
 from logicxai.checker.claim import MOST_OPEN_BYTES, Claim, require, typed
-from logicxai.checker.lemmas import Truth, atoms, gate_truth
+from logicxai.checker.clock import timed
+from logicxai.checker.lemmas import atoms, is_false
+from logicxai.checker.refutations import tightest
 from logicxai.checker.scores import Lead, Stretch, bands, stretches
-from logicxai.formulas.lowering import lower_all
 from logicxai.models.network import Network
 from logicxai.space import Region
-from logicxai_solvers.circuits import Node, fold, inputs
+from logicxai_solvers.circuits import Node, inputs
 from logicxai_solvers.linear import Inequality
 
 METHOD = "linear"
@@ -64,18 +65,15 @@ def overturns(model: Network, points: Floats, label: int) -> Bools:
         leads = (sum((lead(rival).shares(it)[0] for it in own), lead(rival).constant) for rival in rivals)
         return any(value > band[rival] + band[label] for rival, value in zip(rivals, leads, strict=True))
 
-    return np.array([*map(beaten, points)], bool)
+    return np.array([*map(beaten, timed(points))], bool)
 
 
 def check(model: Network, claim: Claim, proof: dict[str, Any]) -> None:
     """Raise unless the proof shows that the class beats every rival, at each feasible point."""
-    require(
-        len(typed(proof["rivals"], list)) == len(claim.rivals), "It needs one proof for each other class."
-    )
     band = bands(model, claim.region)
-    for rival, steps in zip(claim.rivals, proof["rivals"], strict=True):
+    for rival, steps in claim.proofs(proof):
         duel, parts = Duel(model, claim, rival, band), [Part(claim.region)]
-        for step in typed(steps, list):
+        for step in steps:
             require(parts, "It has more steps than cases.")
             parts += duel.after(parts.pop(), step)
             require(len(parts) * 2 * claim.region.low.nbytes <= MOST_OPEN_BYTES, "Its cases nest too deeply.")
@@ -96,7 +94,7 @@ class Duel:
     def __init__(self, model: Network, claim: Claim, rival: int, band: Sequence[Fraction]) -> None:
         self.model, self.lead = model, Lead(model, rival, claim.label)
         self.constant = self.lead.constant + band[rival] + band[claim.label]
-        self.feasible = lower_all(claim.constraints.formulas, model.accepted)
+        self.feasible = claim.feasible(model.accepted)
         self.comparisons = [atom for atom in inputs(self.feasible) if isinstance(atom, Inequality)]
 
     def after(self, part: Part, step: dict[str, Any]) -> list[Part]:
@@ -122,22 +120,17 @@ class Duel:
         literals = atoms(self.feasible)
         splits = as_splits(literals)
         cells = Cells(self.model.accepted, self._whole(part.region), splits)
-        sides = Tests(cells, splits).sides(cells.everything).T.tolist()
-        known: dict[Node, Truth] = {
-            it: None if all(side) else side[1] for it, side in zip(literals, sides, strict=True)
-        }
+        known: dict[Node, Truth] = dict(
+            zip(literals, Tests(cells, splits).truths(cells.everything), strict=True)
+        )
         for each in self.comparisons:
             known[each] = True if each in part.assumed else False if ~each in part.assumed else None
         return known
 
     def is_infeasible(self, part: Part) -> bool:
         """Whether the part has no point, or breaks the constraints throughout."""
-        if not all(
-            [*stretches(self.model, part.region, feature)] for feature in range(len(self.model.space))
-        ):
-            return True
-        known: dict[Node, Truth] = {True: True, False: False}
-        return fold(self.feasible, known, self.truths(part).__getitem__, gate_truth) is False
+        values = ([*stretches(self.model, part.region, feature)] for feature in range(len(self.model.space)))
+        return not all(values) or is_false(self.feasible, self.truths(part))
 
     def is_bounded(self, part: Part, weight: float, multipliers: Sequence[float]) -> bool:
         """Whether no point of the part has both a lead within the band or above, and no negative slack."""
@@ -145,9 +138,10 @@ class Duel:
             return False
         total, strictly = Fraction(weight) * self.constant, False
         prices = [Fraction()] * len(self.model.space)
-        for comparison, multiplier in zip(part.assumed, map(Fraction, multipliers), strict=True):
-            total += multiplier * self.limit(comparison)
-            strictly |= multiplier > 0 and comparison.strict and self.limit(comparison) == comparison.bound
+        for assumed, multiplier in zip(part.assumed, map(Fraction, multipliers), strict=True):
+            comparison = tightest(assumed, self.model.space)
+            total += multiplier * comparison.bound
+            strictly |= multiplier > 0 and comparison.strict
             for feature, factor in comparison.weights:
                 prices[feature] += multiplier * factor
         for feature, price in enumerate(prices):
@@ -165,14 +159,6 @@ class Duel:
         if self.model.embedding.bent[feature]:
             shares = [max(shares)] * 2
         return [*zip(shares, stretch.codes, strict=True)]
-
-    def limit(self, comparison: Inequality) -> Fraction:
-        """The most that a comparison's sum can be. One of whole numbers is whole."""
-        if not all(self.model.space.whole[feature] for feature, _ in comparison.weights):
-            return comparison.bound
-        return Fraction(
-            math.ceil(comparison.bound) - 1 if comparison.strict else math.floor(comparison.bound)
-        )
 
     def _whole(self, region: Region) -> Region:
         whole = self.model.space.whole

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from logicxai.checker.claim import Claim, require, typed
+from logicxai.checker.claim import Claim, each_of, require, typed
+from logicxai.checker.clock import timed
 from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.meaning import present
 from logicxai.space import Literal, Space
@@ -37,20 +38,25 @@ def fact_of(
         upper = typed(plain["upper"], bool)
         node = Literal(feature, ((-math.inf, end) if upper else (end, math.inf),))
         row = Inequality.between(feature, end, end)[upper]
-    if all(space.whole[feature] for feature, _ in row.weights):
-        step = math.gcd(*(weight for _, weight in row.weights))
-        steps = math.ceil(row.bound / step) - 1 if row.strict else math.floor(row.bound / step)
-        row = Inequality(row.weights, Fraction(steps * step))
-    return all_of([node, *(present(feature) for feature, _ in row.weights)]), row
+    return all_of([node, *(present(feature) for feature, _ in row.weights)]), tightest(row, space)
+
+
+def tightest(row: Inequality, space: Space) -> Inequality:
+    """The same inequality. A sum of whole features is a multiple of a step, so its bound rounds down."""
+    if not all(space.whole[feature] for feature, _ in row.weights):
+        return row
+    step = math.gcd(*(weight for _, weight in row.weights))
+    steps = math.ceil(row.bound / step) - 1 if row.strict else math.floor(row.bound / step)
+    return Inequality(row.weights, Fraction(steps * step))
 
 
 def clauses_of(claim: Claim, circuit: Node, conflicts: list[Any]) -> Cnf:
     """The circuit's clauses, and one for each conflict, once it is checked."""
     encoding = encoding_of(claim, circuit)
     comparisons = list(encoding.inequalities)
-    for conflict in conflicts:
+    for conflict in each_of(conflicts):
         nodes, weights, bound, strict = [], Counter[int](), Fraction(), False
-        for plain in typed(conflict, list):
+        for plain in each_of(conflict):
             (node, row), times = fact_of(plain, comparisons, claim.space), typed(plain["times"], int)
             require(times > 0, "A conflict has a multiplier that is not positive.")
             nodes.append(node)
@@ -64,14 +70,14 @@ def clauses_of(claim: Claim, circuit: Node, conflicts: list[Any]) -> Cnf:
 
 def check(claim: Claim, circuit: Node, proof: dict[str, Any]) -> None:
     """Raise unless each line follows by unit propagation, down to the empty clause."""
-    from dratify import CNF, check_proof, parse_proof
+    from dratify import CNF, DRATChecker, parse_proof
 
-    cnf, formula = clauses_of(claim, circuit, typed(proof["conflicts"], list)), CNF()
-    for clause in cnf.clauses:
+    cnf, formula = clauses_of(claim, circuit, proof["conflicts"]), CNF()
+    for clause in timed(cnf.clauses):
         formula.add_dimacs(clause)
-    steps = parse_proof("\n".join(typed(proof["lines"], list)))
+    steps = [step for line in each_of(proof["lines"]) for step in parse_proof(line)]
     # `dratify` numbers literals from 0, and makes room for every one below the highest.
     known = all(literal < 2 * cnf.variables for _, literals in steps for literal in literals)
     require(known, "Its DRUP proof has a variable that the clauses lack.")
-    result = check_proof(formula, steps, check_rat=False, engine="python")
+    result = DRATChecker(formula, check_rat=False).check(timed(steps))
     require(result.ok and result.reached_empty, f"Its DRUP proof fails: {result.reason}.")

@@ -22,7 +22,7 @@ class Score:
         self._adds: Bools = (column >= 0) & (column < leaves.shape[1])
         self.leaves: Floats = leaves[rows, column.clip(0, leaves.shape[1] - 1)[trees]] * self._adds[trees]
         self.starts: Ints = trees.searchsorted(np.arange(len(column)))
-        self._sizes = per_tree(np.maximum, np.abs(self.leaves), self.starts)
+        self._sizes = _per_tree(np.maximum, np.abs(self.leaves), self.starts)
         self._unit = Fraction(1, 2 ** (24 if model.scoring.single else 53))
 
     def error(self, scale: int) -> Fraction:
@@ -50,7 +50,7 @@ class Score:
         return total / self._scoring.divisor
 
 
-def per_tree(extreme: np.ufunc, values: Array, starts: Ints) -> Array:
+def _per_tree(extreme: np.ufunc, values: Array, starts: Ints) -> Array:
     return np.asarray(extreme.reduceat(values, starts)) if len(starts) else values
 
 
@@ -74,6 +74,10 @@ class Duel:
         """Of each leaf, in whole units and rounded down."""
         self.margins -= np.ceil(np.ldexp(loser.leaves, scale)).astype(np.int64)
 
+    def cheapest(self, costs: Array, reached: Bools) -> Array:
+        """For each tree, the least whole cost of a leaf that is reached."""
+        return _per_tree(np.minimum, np.where(reached, costs, np.iinfo(np.int64).max), self._winner.starts)
+
     def won_by_bound(self, bound: int, penalty: int, reached: Bools) -> bool:
         """Given a lower bound on the margin less the penalty for each inexact leaf."""
         head_start = Fraction(self._winner.base) - Fraction(self._loser.base)
@@ -83,9 +87,8 @@ class Duel:
                 return False
             lead = math.ceil(bound * self._unit / _GRAIN) * _GRAIN + head_start
         else:  # all margins differ from the least by multiples of a step, so the bound rounds up
-            starts = self._winner.starts
-            least = per_tree(np.minimum, np.where(reached, self.margins, np.iinfo(np.int64).max), starts)
-            above = self.margins - least.repeat(np.diff(starts, append=len(reached)))
+            least = self.cheapest(self.margins, reached)
+            above = self.margins - least.repeat(np.diff(self._winner.starts, append=len(reached)))
             step, cheapest = int(np.gcd.reduce(above[reached])), int(least.sum())
             steps = max(-((cheapest - bound) // step), 0) if step else 0
             lead = (cheapest + steps * step) * self._unit + head_start
@@ -94,8 +97,10 @@ class Duel:
     def won_by_replay(self, reached: Bools) -> bool:
         """Rounded addition is monotone, so each tree's extreme leaves bound the library's sums."""
         winner, loser, scoring = self._winner, self._loser, self._scoring
-        least = winner.replayed(per_tree(np.minimum, np.where(reached, winner.leaves, np.inf), winner.starts))
-        most = loser.replayed(per_tree(np.maximum, np.where(reached, loser.leaves, -np.inf), loser.starts))
+        least = winner.replayed(
+            _per_tree(np.minimum, np.where(reached, winner.leaves, np.inf), winner.starts)
+        )
+        most = loser.replayed(_per_tree(np.maximum, np.where(reached, loser.leaves, -np.inf), loser.starts))
         lead = Fraction(least) - Fraction(most)
         if not scoring.ordered and (self.inexact & reached).any():
             lead -= 2 * self._band / Fraction(scoring.divisor)

@@ -17,9 +17,10 @@ import numpy as np
 from logicxai.arrays import Array, Bools, Floats
 from logicxai.checker import lemmas, refutations
 from logicxai.checker.cells import Cells, Tests, as_splits
-from logicxai.checker.claim import MOST_OPEN_BYTES, Claim, require, typed
+from logicxai.checker.claim import MOST_OPEN_BYTES, Claim, each_of, require, typed
+from logicxai.checker.clock import timed
 from logicxai.checker.paths import Paths
-from logicxai.checker.sums import Duel, Score, per_tree, scale_of
+from logicxai.checker.sums import Duel, Score, scale_of
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.splits import Splits
 
@@ -50,22 +51,19 @@ def overturns(model: Ensemble, points: Floats, label: int) -> Bools:
         duels = (Duel(model, rival, scores[label], scale) for rival in scores if rival.label != label)
         return any(duel.won_by_replay(np.ones(len(rows), bool)) for duel in duels)
 
-    return np.array([beaten(rows) for rows in trees.entry[nodes]], bool)
+    return np.array([beaten(rows) for rows in timed(trees.entry[nodes])], bool)
 
 
 def check(model: Ensemble, claim: Claim, proof: dict[str, Any]) -> None:
     """Raise unless the proof shows that the class beats every rival, at each feasible point."""
     cases = _Cases(model, claim, proof)
-    require(
-        len(typed(proof["rivals"], list)) == len(claim.rivals), "It needs one proof for each other class."
-    )
-    for rival, steps in zip(claim.rivals, proof["rivals"], strict=True):
-        cases.check(claim.label, rival, typed(steps, list))
+    for rival, steps in claim.proofs(proof):
+        cases.check(claim.label, rival, steps)
 
 
 class _Cases:
     def __init__(self, model: Ensemble, claim: Claim, proof: dict[str, Any]) -> None:
-        clauses = [lemmas.read(clause, claim.space) for clause in typed(proof["lemmas"], list)]
+        clauses = [lemmas.read(clause, claim.space) for clause in each_of(proof["lemmas"])]
         size = sum(1 + len(it.ranges) for clause in clauses for it in clause) + len(clauses)
         require(size <= _MOST_LEMMA_PARTS, f"Its lemmas have more than {_MOST_LEMMA_PARTS:,} parts.")
         if (unseen := lemmas.counterexample(claim, clauses)) is not False:
@@ -82,16 +80,13 @@ class _Cases:
         self._penalty = math.floor(math.ldexp(proof["penalty"], self._scale))
         require(0 <= self._penalty * len(model.trees.roots) < _MOST // 4, "The penalty is out of range.")
 
-    def check(self, label: int, rival: int, steps: list[Any]) -> None:
+    def check(self, label: int, rival: int, steps: Iterator[Any]) -> None:
         """Steps come depth first: after a split, those of its first side, and then the other's."""
         leaves = self._paths.leaf_trees, self._paths.leaf_rows
         duel = Duel(
             self._model, Score(self._model, label, *leaves), Score(self._model, rival, *leaves), self._scale
         )
-        starts, open_parts = (
-            leaves[0].searchsorted(np.arange(len(self._model.trees.roots))),
-            [self._everything],
-        )
+        open_parts = [self._everything]
         for step in steps:
             require(open_parts, "It has more steps than cases.")
             part = self._lemmas.narrowed(open_parts.pop())
@@ -102,12 +97,10 @@ class _Cases:
                 open_parts += [self._all_tests.narrowed(part, test, side) for side in (not right, right)]
                 require(len(open_parts) * part.nbytes <= MOST_OPEN_BYTES, "Its cases nest too deeply.")
             elif part is not None:
-                require(
-                    self._rules_out(step, part, duel, starts), f"Its step {step['step']!r} does not hold."
-                )
+                require(self._rules_out(step, part, duel), f"Its step {step['step']!r} does not hold.")
         require(not open_parts, "Its cases do not cover the rule.")
 
-    def _rules_out(self, step: dict[str, Any], part: Bools, duel: Duel, starts: Array) -> bool:
+    def _rules_out(self, step: dict[str, Any], part: Bools, duel: Duel) -> bool:
         reached = ~self._paths.totals(~self._tests.sides(part)[:, self._test_of_key])
         if step["step"] != "bound":
             return step["step"] == "replay" and duel.won_by_replay(reached)
@@ -115,7 +108,7 @@ class _Cases:
         for side in (0, 1):
             np.add.at(prices[side], self._test_of_key, multipliers[side])
         costs = duel.margins - self._penalty * duel.inexact + self._paths.totals(multipliers)
-        cheapest = per_tree(np.minimum, np.where(reached, costs, np.iinfo(np.int64).max), starts)
+        cheapest = duel.cheapest(costs, reached)
         return duel.won_by_bound(
             int(cheapest.sum()) - self._tests.dearest(part, prices), self._penalty, reached
         )

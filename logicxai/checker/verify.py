@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from logicxai.checker import clauses, linear, trees, witnesses
-from logicxai.checker.claim import Claim, require, typed
+from logicxai.checker.claim import Claim, each_of, require, typed
 from logicxai.errors import ModelError
 from logicxai.models.classifier import Classifier
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.model import Model
 from logicxai.models.network import Network
+
+_BLOCK = 256  # witnesses at a time, since each takes memory for every tree
 
 
 def method_for(model: Model) -> ModuleType:
@@ -43,7 +45,9 @@ def check(model: Model, claim: Claim, proof: dict[str, Any]) -> None:
     meets = claim.region.holds(example) & claim.scope.holds(example)
     require(meets.all(), "Its example is not a feasible row that meets the rule.")
     method.check(model, claim, proof)
-    rows = [claim.space.point(typed(row, list)) for row in typed(proof["witnesses"], list)]
+    rows = [claim.space.point(typed(row, list)) for row in each_of(proof["witnesses"])]
     points = np.array(rows).reshape(len(rows), len(claim.space))
     witnesses.check(claim, points)
-    require(method.overturns(model, points, claim.label).all(), "A witness does not have another class.")
+    for start in range(0, len(points), _BLOCK):
+        overturned = method.overturns(model, points[start : start + _BLOCK], claim.label)
+        require(overturned.all(), "A witness does not have another class.")

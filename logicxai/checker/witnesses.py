@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.checker.claim import Claim, require
+from logicxai.checker.clock import timed
 from logicxai.space import Real, Region
 
 
@@ -47,8 +49,8 @@ def without(claim: Claim, feature: int) -> Region:
 def check(claim: Claim, points: Floats) -> None:
     """Raise unless these points, all of another class, are feasible and lie wherever the claim needs one."""
     require(claim.scope.holds(points).all(), "A witness breaks a constraint, or lies outside the scope.")
-    needs = [(feature, without(claim, feature), "needed") for feature in claim.features if claim.minimal]
-    needs += [(feature, part, "maximal") for feature, part in (widenings(claim) if claim.maximal else ())]
-    for feature, part, what in needs:
+    dropped = ((feature, without(claim, feature), "needed") for feature in claim.features if claim.minimal)
+    widened = ((feature, part, "maximal") for feature, part in (widenings(claim) if claim.maximal else ()))
+    for feature, part, what in timed(chain(dropped, widened)):
         found = np.any(part.holds(points))
         require(found, f"No witness shows that the condition on {claim.space.names[feature]!r} is {what}.")

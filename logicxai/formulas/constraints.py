@@ -50,18 +50,16 @@ class Constraints:
         cls, texts: str | Formula | Iterable[str | Formula], space: Space, data: Table | None = None
     ) -> "Constraints":
         """Read one constraint or several. `determines` and `unique` need `data`."""
-        given = (
-            [texts] if isinstance(texts, str | Formula) or not isinstance(texts, Iterable) else list(texts)
-        )
-        formulas, identifiers = [], []
-        for text in given:
+        written, formulas, identifiers = [], [], []
+        for text in [texts] if isinstance(texts, str) or not isinstance(texts, Iterable) else texts:
             with _naming_the_line(text):
                 formula = parse_constraint(text, space)
                 if isinstance(formula, Dependency):
                     identifiers += space.positions(formula.columns) * (formula.verb == "unique")
                     formula = _from_table(formula, space, data)
+            written.append(str(text).strip())
             formulas.append(_unless_missing(formula))
-        return cls(space, tuple(str(text).strip() for text in given), tuple(formulas), frozenset(identifiers))
+        return cls(space, tuple(written), tuple(formulas), frozenset(identifiers))
 
     def __len__(self) -> int:
         return len(self.texts)

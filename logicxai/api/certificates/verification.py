@@ -7,14 +7,17 @@ import numpy as np
 
 from logicxai.api.certificates.assumptions import Columns, assumed, stated
 from logicxai.api.model.subject import Subject
+from logicxai.api.options import seconds
 from logicxai.checker.claim import Claim, covers, require, typed
+from logicxai.checker.clock import limited_to
 from logicxai.checker.verify import check, digest
-from logicxai.errors import InputError, listing
+from logicxai.errors import InputError, TimeLimitError, listing
 from logicxai.models.model import Model
 from logicxai.models.readers import Reading, expected_columns, load_model, read_model
 from logicxai.results import Certificate, Scope, Verdict
 from logicxai.space import Space, Table
 
+Given = Certificate | dict[str, Any] | str | os.PathLike[str]
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _COLUMN_TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"}
 _CLAIMED = {"prediction", "classes", "conditions", "minimal", "maximal", "threshold", "model"}
@@ -23,9 +26,10 @@ _OTHER_SPACE = "Its features are not the model's."
 
 
 def verify(
-    certificate: Certificate | dict[str, Any] | str | os.PathLike[str],
+    certificate: Given,
     model: Any,
     *,
+    time_limit: float | None = 60.0,
     trust_pickle: bool = False,
 ) -> Verdict:
     """Whether a certificate proves its claim about this model. The verdict states that claim.
@@ -33,18 +37,20 @@ def verify(
     Args:
         certificate: A `Certificate`, its plain values, or its file.
         model: A fitted estimator, a `Classifier`, the path of a model file, or an `Explainer`.
+        time_limit: Seconds, after which the verdict is undecided, or None for no limit.
         trust_pickle: Whether to load a pickle or joblib file, which can run any code.
 
     Raises:
         ModelError: If the model cannot be read. A bad certificate gives a false verdict instead.
     """
-    return Verifier(model, trust_pickle).verdict(certificate)
+    return Verifier(model, trust_pickle, time_limit).verdict(certificate)
 
 
 class Verifier:
     """Checks certificates against one model, which it reads again only when their settings change."""
 
-    def __init__(self, model: Any, trust_pickle: bool = False) -> None:
+    def __init__(self, model: Any, trust_pickle: bool = False, time_limit: float | None = 60.0) -> None:
+        self._seconds = seconds(time_limit)
         is_path = isinstance(model, str | os.PathLike)
         self._given = load_model(model, trust_pickle=trust_pickle) if is_path else model
         self._settings: tuple[object, object] = None, None
@@ -57,7 +63,11 @@ class Verifier:
         )
         self._last: tuple[object, Reading] | None = None
 
-    def verdict(self, certificate: Certificate | dict[str, Any] | str | os.PathLike[str]) -> Verdict:
+    def verdict(self, certificate: Given) -> Verdict:
+        with limited_to(self._seconds):
+            return self._judged(certificate)
+
+    def _judged(self, certificate: Given) -> Verdict:
         text, scope = "the certificate proves its claim", Scope(Space({}))
         try:
             if isinstance(certificate, str | os.PathLike):
@@ -74,6 +84,8 @@ class Verifier:
             require(_may_rename(model, claim), "Its classes are not the model's.")
             text, notes = stated(claim, example, model), assumed(claim, certificate.claim, self._columns)
             check(model, claim, certificate.proof)
+        except TimeLimitError:
+            return Verdict(text, None, scope, timed_out=True)
         except InputError as error:
             return Verdict(text, False, scope, str(error))
         except _MALFORMED as error:

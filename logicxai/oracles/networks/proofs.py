@@ -8,6 +8,7 @@ import numpy as np
 from logicxai.arrays import Floats
 from logicxai.checker.claim import Claim
 from logicxai.checker.linear import Duel, Part
+from logicxai.checker.refutations import tightest
 from logicxai.checker.scores import bands, stretches
 from logicxai.models.network import Network
 from logicxai.oracles.interface import Deadline, Unknown
@@ -98,7 +99,7 @@ def _relaxed(duel: Duel, part: Part) -> tuple[float, list[float], Floats, Floats
     rows, limits, scales = [-shares], [float(duel.constant)], [1.0]
     for comparison in part.assumed:
         rows.append(codes * sum(float(factor) * own[feature] for feature, factor in comparison.weights))
-        limits.append(float(duel.limit(comparison)))
+        limits.append(float(tightest(comparison, duel.model.space).bound))
         scales.append(2.0 ** math.frexp(np.abs(rows[-1]).max())[1])
     matrix = np.column_stack([np.array(rows) / np.array(scales)[:, None], np.ones(len(rows))])
     costs, bounds = np.append(0 * shares, -1), [*[(0, 1)] * len(shares), (None, None)]
