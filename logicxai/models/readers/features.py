@@ -72,11 +72,17 @@ def domains(names: Sequence[str], trace: Trace, hints: Hints, *, named: bool) ->
     return {column: _above_floor(domain, trace.visits[column]) for column, domain in result.items()}
 
 
-def known_categories(steps: Sequence[Step]) -> list[Hashable]:
+def _known_categories(steps: Sequence[Step]) -> list[Hashable]:
     """The values that the model names for a column, and accepts."""
     named = dict.fromkeys(value for step in steps if step.coding for value in step.coding.values)
     markers = [step.replaces[0] for step in steps if step.replaces and not is_missing(step.replaces[0])]
     return _accepted(steps, [*named, *markers]) if named else []
+
+
+def listed_categories(trace: Trace, width: int) -> list[Category | None]:
+    """For each input column, the categories that the model lists, if any."""
+    known = (_known_categories(trace.first_steps(column)) for column in range(width))
+    return [Category(values) if values else None for values in known]
 
 
 def _accepted(steps: Sequence[Step], values: Sequence[Hashable]) -> list[Hashable]:
@@ -86,7 +92,7 @@ def _accepted(steps: Sequence[Step], values: Sequence[Hashable]) -> list[Hashabl
 
 
 def _coded(name: str, steps: Sequence[Step], declared: Domain | None, seen: Domain | None) -> Domain:
-    known = known_categories(steps)
+    known = _known_categories(steps)
     if isinstance(declared, Category):
         accepted = set(_accepted(steps, declared.values))
         for value in [value for value in declared.values if value not in accepted][:1]:

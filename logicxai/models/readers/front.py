@@ -12,7 +12,7 @@ from logicxai.models.readers.features import (
     column_names,
     domains,
     gather_hints,
-    known_categories,
+    listed_categories,
     ranged,
     unconfined,
 )
@@ -152,10 +152,7 @@ def known_columns(transformers: Sequence[Any], intake: Intake) -> dict[str, Doma
     """The model's input names, each with its categories where the model lists them."""
     width, names = input_columns(transformers, intake)
     trace = Trace(transformers, width).finish(intake.width, intake.codings(None))
-    if not names:
-        return None
-    known = [known_categories(trace.first_steps(column)) for column in range(width)]
-    return {name: Category(values) if values else None for name, values in zip(names, known, strict=True)}
+    return dict(zip(names, listed_categories(trace, width), strict=True)) if names else None
 
 
 def _passed_on(hints: Hints, trace: Trace) -> Hints:

@@ -1,5 +1,6 @@
 """Reading a model: its wrappers, its preprocessing and its estimator, put together and checked."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real as RealNumber
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.arrays import Bools, Floats, Ints
+from logicxai.arrays import Bools, Floats, Ints, as_float
 from logicxai.errors import InputError
 from logicxai.models.ensemble import Ensemble, Trees
 from logicxai.models.model import Model
@@ -22,8 +23,8 @@ from logicxai.models.readers.networks.embedding import embedding_of
 from logicxai.models.readers.preprocessing.pullback import Pullback
 from logicxai.models.readers.preprocessing.tracing import input_columns
 from logicxai.models.readers.probes import accepted_gaps, check_agreement, check_network
-from logicxai.models.readers.recognition import name_of, refusing, require
-from logicxai.models.readers.trees import TreeModel, read_trees
+from logicxai.models.readers.recognition import kind_of, name_of, refusing, require
+from logicxai.models.readers.trees import XGBOOST, TreeModel, read_trees
 from logicxai.models.readers.wrappers import Layers, unwrap
 from logicxai.models.splits import Splits
 from logicxai.space import LARGEST, Domain, Space, Table
@@ -77,7 +78,7 @@ def read_model(
     if isinstance(model, str | PathLike):
         model = load_model(model, trust_pickle=trust_pickle)
     declared = Space({} if space is None else space)
-    threshold = None if threshold is None else float(threshold)
+    threshold, missing = (None if it is None else as_float(it) for it in (threshold, missing))
     with quietly(), refusing(_FAILURE):
         table = None if data is None else Table.of(data)
         layers, found = _estimator(model, missing, _shape(table, declared))
@@ -94,7 +95,7 @@ def read_model(
         copy = _network(found, *parts) if isinstance(found, NetworkModel) else _ensemble(found, *parts)
     notes, probabilities = (*found.notes, *front.notes), _probabilities(original, front.inputs)
     marker = getattr(layers.estimator, "missing", None) if missing is None else missing
-    marker = float(marker) if isinstance(marker, RealNumber) and not is_missing(marker) else None
+    marker = as_float(marker) if math.isfinite(as_float(marker)) else None
     dense_only = front.dense_only and isinstance(found, TreeModel)
     return Reading(
         copy, takes_missing, live, front.named, front.precision, notes, dense_only, probabilities, marker
@@ -121,10 +122,10 @@ def _estimator(
     layers = unwrap(model)
     name = name_of(layers.estimator)
     with refusing(f"This {name} is damaged, or from a version that cannot be read"):
-        network = read_network(layers, shape)
-    if network and missing is not None:
+        read = read_network(layers, shape) or (layers, read_trees(layers.estimator, missing))
+    if missing is not None and not kind_of(layers.estimator, XGBOOST):
         raise InputError(f"`missing` is a setting of XGBoost models, and {name} has none like it.")
-    return network or (layers, read_trees(layers.estimator, missing))
+    return read
 
 
 def _shape(data: Table | None, declared: Space) -> tuple[int, ...] | None:
@@ -166,7 +167,7 @@ def _network(
 
 
 def _check_options(threshold: Any, missing: Any) -> None:
-    if threshold is not None and not (isinstance(threshold, RealNumber) and 0 <= float(threshold) <= 1):
+    if threshold is not None and not 0 <= as_float(threshold) <= 1:
         raise InputError(f"`threshold` is a probability from 0 to 1, not {threshold!r}.")
     if missing is not None and not isinstance(missing, RealNumber):
         raise InputError(f"`missing` is the number that stands for a missing value, not {missing!r}.")
@@ -176,9 +177,8 @@ def _labels(given: Iterable[Hashable] | None, own: tuple[Hashable, ...]) -> tupl
     if given is None:
         return own
     labels = tuple(map(plain, given)) if isinstance(given, Iterable) and not isinstance(given, str) else ()
-    if not all(isinstance(label, Hashable) for label in labels) or not len(labels) == len({*labels}) == len(
-        own
-    ):
+    usable = {label for label in labels if isinstance(label, Hashable) and not is_missing(label)}
+    if not len(labels) == len(usable) == len(own):
         raise InputError(f"`classes` lists {len(own)} distinct labels, in the model's order, not {given!r}.")
     return labels
 

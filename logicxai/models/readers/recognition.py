@@ -73,13 +73,20 @@ def not_fitted(estimator: Any) -> ModelError:
     return ModelError(f"This {name_of(estimator)} is not fitted. Call its fit method first.")
 
 
+def multilabel(name: str) -> UnsupportedError:
+    """The error for a model that predicts several things at once."""
+    return UnsupportedError(f"This {name} has several outputs. Multilabel models are not supported.")
+
+
 @contextmanager
 def refusing(what: str) -> Iterator[None]:
     """Report as a ModelError whatever a library raises, or a parser meets in a damaged model."""
     try:
         yield
-    except (LogicXAIError, MemoryError):
+    except LogicXAIError:
         raise
+    except MemoryError as error:
+        raise ModelError("This model asks for more memory than there is. It may be damaged.") from error
     except ImportError as error:
         library = (error.name or str(error)).partition(".")[0]
         raise ModelError(f"This model needs the package {library!r}, which cannot be imported.") from error

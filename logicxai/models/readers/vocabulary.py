@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from logicxai.arrays import Array, Floats
-from logicxai.models.readers.features import known_categories
+from logicxai.models.readers.features import listed_categories
 from logicxai.models.readers.preprocessing.tracing import Trace, input_columns
 from logicxai.models.readers.recognition import name_of
 from logicxai.models.readers.trees import read_trees
@@ -17,9 +17,7 @@ from logicxai.space import Category
 
 def encoded_categories(model: Any, width: int) -> list[Category | None]:
     """For each input of a loaded model, the categories that its preprocessing lists."""
-    trace = Trace(unwrap(model).transformers, width)
-    known = (known_categories(trace.first_steps(column)) for column in range(width))
-    return [Category(values) if values else None for values in known]
+    return listed_categories(Trace(unwrap(model).transformers, width), width)
 
 
 @dataclass(frozen=True)

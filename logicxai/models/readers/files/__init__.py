@@ -2,9 +2,11 @@
 
 import json
 from importlib import import_module
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from logicxai.errors import ModelError
 from logicxai.models.readers.files import ubjson
@@ -13,10 +15,8 @@ from logicxai.models.readers.files.skops import load_skops
 from logicxai.models.readers.recognition import refusing
 
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib")
-# A pickle itself, or one that joblib compressed with zlib, gzip, bz2, xz, lzma or lz4.
-_ZLIB_STARTS = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
-_PICKLE_STARTS = (b"\x80", *_ZLIB_STARTS, b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22\x4d\x18")
-_FORMATS = "XGBoost JSON or UBJ, LightGBM text, CatBoost JSON or cbm, ONNX, skops, pickle or joblib"
+_FORMATS = "XGBoost JSON or UBJ, LightGBM text, CatBoost JSON or cbm, ONNX, or skops"
+_TRUST = "--trust-pickle (trust_pickle=True in Python)"
 MOST_BYTES = 4 * 2**30
 
 
@@ -24,8 +24,7 @@ def load_model(path: str | PathLike[str], *, trust_pickle: bool = False) -> obje
     """Load a model file as something that `read_model` takes."""
     file = Path(path)
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise ModelError(f"The model file {file} is larger than the limit of {MOST_BYTES >> 30} GB.")
+        _require_room(file, file.stat().st_size)
         content = file.read_bytes()
     except OSError as error:
         raise ModelError(f"Cannot read the model file {file}: {error.strerror}.") from None
@@ -33,6 +32,7 @@ def load_model(path: str | PathLike[str], *, trust_pickle: bool = False) -> obje
         if content.startswith(b"PK") and b"data.pkl" in content[:1024]:
             return _load_torch(file, trust_pickle)
         if content.startswith(b"PK"):
+            _require_room(file, sum(member.file_size for member in ZipFile(BytesIO(content)).infolist()))
             return load_skops(content)
         if content.startswith(b"\x08"):  # the version, which is ONNX's first field
             return OnnxFile(content)
@@ -42,9 +42,14 @@ def load_model(path: str | PathLike[str], *, trust_pickle: bool = False) -> obje
             return LightGBMFile(content.decode())
         if content.lstrip().startswith(b"{"):
             return _recognise(file, ubjson.loads(content) if content[1:2] == b"L" else json.loads(content))
-        if content.startswith(_PICKLE_STARTS) or (content and file.suffix in _PICKLE_SUFFIXES):
+        if trust_pickle or content.startswith(b"\x80") or file.suffix in _PICKLE_SUFFIXES:
             return _load_pickle(file, trust_pickle)
-    raise ModelError(f"{file} is not a model file of a known format: {_FORMATS}.")
+    raise ModelError(f"{file} is not a model file of a known format: {_FORMATS}. A pickle needs {_TRUST}.")
+
+
+def _require_room(file: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise ModelError(f"The model in {file} is larger than the limit of {MOST_BYTES >> 30} GB.")
 
 
 def _recognise(file: Path, document: dict[str, Any]) -> object:
@@ -79,5 +84,5 @@ def _require_trust(file: Path, trusted: bool, otherwise: str) -> None:
     if not trusted:
         raise ModelError(
             f"{file} looks like a pickle, and loading a pickle can run any code. If you trust the file, "
-            f"pass --trust-pickle (trust_pickle=True in Python). Otherwise {otherwise}."
+            f"pass {_TRUST}. Otherwise {otherwise}."
         )

@@ -11,6 +11,8 @@ from logicxai.models.readers.wrappers import Layers
 
 __all__ = ["NetworkModel", "read_network"]
 
+_OWN = ("logicxai", "sklearn", "xgboost", "lightgbm", "catboost")
+
 
 def read_network(layers: Layers, shape: tuple[int, ...] | None) -> tuple[Layers, NetworkModel] | None:
     """A linear model or a network, with what is left around it; None for any other estimator.
@@ -32,6 +34,3 @@ def read_network(layers: Layers, shape: tuple[int, ...] | None) -> tuple[Layers,
         if plugin.name in libraries:
             return layers, plugin.load().read(estimator, shape)
     return None
-
-
-_OWN = ("logicxai", "sklearn", "xgboost", "lightgbm", "catboost")

@@ -32,6 +32,8 @@ class Window:
     def patches(self, units: Ints) -> Ints:
         """The units under the kernel at each of its places, along one more axis."""
         count = len(self.size)
+        sides = zip(units.shape[-count:], self.padding, strict=True)
+        require_room(0, prod(units.shape[:-count]) * prod(size + sum(ends) for size, ends in sides))
         padded = np.pad(units, [(0, 0)] * (units.ndim - count) + [*self.padding], constant_values=PADDING)
         extent = [(size - 1) * gap + 1 for size, gap in zip(self.size, self.dilation, strict=True)]
         views: Any = sliding_window_view(padded, extent, tuple(range(-count, 0)))

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from logicxai.arrays import Floats
-from logicxai.errors import ModelError
 from logicxai.models.embedding import Embedding
 from logicxai.models.network import Layer
 from logicxai.models.readers.decisions import Response, Signal, StandIn
-from logicxai.models.readers.intake import Intake
+from logicxai.models.readers.intake import Intake, require_classes
 from logicxai.models.readers.recognition import require
 from logicxai.space import LARGEST
 
@@ -32,9 +31,7 @@ class NetworkModel:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.classes) < 2:
-            raise ModelError("This model knows only one class, so it makes no decision to explain.")
-        require(len(self.classes) == max(len(self.layers[-1].bias), 2), "its classes do not match its scores")
+        require_classes(self.classes, len(self.layers[-1].bias))
         for layer in self.layers:
             require(np.isfinite(np.append(layer.weights.data, layer.bias)), "a weight is not a finite number")
 

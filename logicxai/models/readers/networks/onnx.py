@@ -125,6 +125,7 @@ class _Graph:
                 "This ONNX model has weights in other files, or sparse ones, which logicxai does not open. "
                 "Export it as one file (external_data=False)."
             )
+        require_room(0, _largest_tensor(model))
         self._values: dict[str, Any] = {
             it.name: onnx.numpy_helper.to_array(it) for it in model.graph.initializer
         }
@@ -190,6 +191,14 @@ class _Graph:
         evaluator = ReferenceEvaluator(node, opsets=self._opsets)
         results = evaluator.run(None, dict(zip(node.input, values, strict=True)))
         return dict(zip(node.output, results, strict=True))
+
+
+def _largest_tensor(model: Any) -> int:
+    """How many values it has, as far as shapes can be worked out without running anything."""
+    del model.graph.value_info[:]  # what the file says of them
+    graph = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
+    shapes = (it.type.tensor_type.shape.dim for it in (*graph.value_info, *graph.output))
+    return max((prod(max(size.dim_value, 1) for size in shape) for shape in shapes), default=0)
 
 
 def _attributes(node: Any) -> dict[str, Any]:

@@ -10,7 +10,14 @@ from logicxai.models.readers.decisions import Response, Signal, complementary, l
 from logicxai.models.readers.intake import Intake, given_names
 from logicxai.models.readers.networks.builder import Builder
 from logicxai.models.readers.networks.form import NetworkModel
-from logicxai.models.readers.recognition import UnsupportedError, kind_of, name_of, require_fitted
+from logicxai.models.readers.recognition import (
+    UnsupportedError,
+    kind_of,
+    multilabel,
+    name_of,
+    require,
+    require_fitted,
+)
 
 PROJECTIONS = ("sklearn.PCA", "sklearn.TruncatedSVD")
 """Steps that mix columns linearly. Just before the estimator, they are one more of its layers."""
@@ -23,12 +30,8 @@ def read(estimator: Any, kind: str, projections: Sequence[Any]) -> NetworkModel:
     """Read an estimator of one of the `KINDS`, with the projections that lead up to it."""
     for step in (*projections, estimator):
         require_fitted(step, "components_", "intercept_", "intercepts_")
-    if getattr(estimator, "_label_binarizer", None) and estimator._label_binarizer.y_type_.startswith(
-        "multil"
-    ):
-        raise UnsupportedError(
-            f"This {name_of(estimator)} has several outputs. Multilabel models are not supported."
-        )
+    if (binarizer := getattr(estimator, "_label_binarizer", None)) and "multilabel" in binarizer.y_type_:
+        raise multilabel(name_of(estimator))
     first = (*projections, estimator)[0]
     weights = getattr(first, "components_", None) if projections else None
     width = _width(first) if weights is None else weights.shape[1]
@@ -92,9 +95,13 @@ def _support_vectors(model: Any, builder: Builder, units: Ints) -> tuple[Ints, R
             f"{name_of(model)} decides among more than two classes by pairwise votes, which is not "
             "supported. LinearSVC is."
         )
+    count, counts = len(model.support_), model._n_support  # libsvm reads its arrays without any check
+    shapes = counts.shape, model._dual_coef_.shape, model._intercept_.shape, model.support_vectors_.shape
+    require(shapes == ((2,), (1, count), (1,), (count, len(units))), "its arrays differ in length")
+    require((counts >= 0) & (sum(counts.tolist()) == count), "it miscounts its support vectors")
     # libsvm adds up the support vectors' own products. Two sums that cancel bring in the rounding of those.
     sizes = np.abs(_dense(model.dual_coef_)) @ np.abs(_dense(model.support_vectors_))
-    twins = builder.sums(units, sizes.repeat(2, axis=0), roundoff=len(model.support_))
+    twins = builder.sums(units, sizes.repeat(2, axis=0), roundoff=count)
     weights = np.append(_dense(model.coef_), [1.0, -1.0])
     scores = builder.sums(np.append(units, twins), weights, model.intercept_)
     return scores, Response(_RAW.then(lambda score: score >= 0), None, _RAW)

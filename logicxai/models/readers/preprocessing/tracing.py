@@ -9,7 +9,7 @@ import numpy as np
 from logicxai.errors import ModelError
 from logicxai.models.readers.codings import Coding
 from logicxai.models.readers.floats import around
-from logicxai.models.readers.intake import Intake, given_names
+from logicxai.models.readers.intake import Intake, column_count, given_names
 from logicxai.models.readers.preprocessing.curves import Rounding, function_curve
 from logicxai.models.readers.preprocessing.lanes import Lane, Step
 from logicxai.models.readers.preprocessing.transformers import Effect, effects, rising
@@ -121,7 +121,8 @@ def input_columns(transformers: Sequence[Any], intake: Intake) -> tuple[int, tup
     if kind_of(first, ["sklearn.Pipeline"]):
         return input_columns([*active_steps(first), *rest], intake)
     if hasattr(first, "n_features_in_"):
-        return first.n_features_in_, given_names(getattr(first, "feature_names_in_", None))
+        names = given_names(getattr(first, "feature_names_in_", None))
+        return column_count(first.n_features_in_, names), names
     return input_columns(rest, intake)
 
 

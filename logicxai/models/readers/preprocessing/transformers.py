@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.arrays import Floats
+from logicxai.arrays import Floats, Ints
 from logicxai.errors import ModelError
 from logicxai.models.readers.codings import Coding
 from logicxai.models.readers.floats import around, before_rounding, below
+from logicxai.models.readers.intake import column_count
 from logicxai.models.readers.preprocessing.curves import function_curve, scaler_curve
 from logicxai.models.readers.preprocessing.lanes import UNCHANGED, Curve, Step
 from logicxai.models.readers.recognition import UnsupportedError, kind_of, name_of, require_fitted
@@ -125,13 +126,19 @@ def _binner(binner: Any, width: int, sample: Any) -> Effect:
     cuts = [below(edges[1:-1]) for edges in binner.bin_edges_]
     rounds = binner.dtype == np.float32
     steps = [Step(binner, before_rounding(each) if rounds else each, flat=True) for each in cuts]
-    return Effect(steps, np.arange(width).repeat(1 if binner.encode == "ordinal" else binner.n_bins_))
+    return Effect(steps, _fanned(width, 1 if binner.encode == "ordinal" else binner.n_bins_))
 
 
 def _encoder(encoder: Any, outputs: int | list[int]) -> Effect:
     takes_unknown = getattr(encoder, "handle_unknown", None) != "error"
     steps = [Step.encoding(Coding.learnt(each, takes_unknown)) for each in encoder.categories_]
-    return Effect(steps, np.arange(len(steps)).repeat(outputs))
+    return Effect(steps, _fanned(len(steps), outputs))
+
+
+def _fanned(width: int, outputs: int | list[int]) -> Ints:
+    """The input of each output column, given how many each input has."""
+    column_count(max(sum(map(abs, np.broadcast_to(outputs, width).tolist())), 1))
+    return np.arange(width).repeat(outputs)
 
 
 def _target_encoder(encoder: Any, width: int, sample: Any) -> Effect:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from logicxai.errors import InputError, ModelError
-from logicxai.models.readers.recognition import UnsupportedError, kind_of, name_of, refusing
+from logicxai.errors import ModelError
+from logicxai.models.readers.recognition import UnsupportedError, kind_of, name_of
 from logicxai.models.readers.trees import catboost, histogram, lightgbm, sklearn, xgboost
 from logicxai.models.readers.trees.form import TreeModel
 
-__all__ = ["TreeModel", "read_trees"]
+__all__ = ["XGBOOST", "TreeModel", "read_trees"]
 
-_XGBOOST: dict[str, Callable[[Any, float | None], TreeModel]] = {
+XGBOOST: dict[str, Callable[[Any, float | None], TreeModel]] = {
     "xgboost.XGBRFClassifier": xgboost.read_classifier,
     "xgboost.XGBClassifier": xgboost.read_classifier,
     "xgboost.Booster": xgboost.read_booster,
@@ -37,13 +37,10 @@ def read_trees(estimator: Any, missing: float | None = None) -> TreeModel:
     name = name_of(estimator)
     if "Regressor" in name:
         raise ModelError(f"{name} is a regressor. logicxai explains classifiers.")
-    with refusing(f"This {name} is damaged, or from a version that cannot be read"):
-        if kind := kind_of(estimator, _XGBOOST):
-            return _XGBOOST[kind](estimator, missing)
-        if kind := kind_of(estimator, _OTHERS):
-            if missing is not None:
-                raise InputError(f"`missing` is a setting of XGBoost models, and {name} has none like it.")
-            return _OTHERS[kind](estimator)
+    if kind := kind_of(estimator, XGBOOST):
+        return XGBOOST[kind](estimator, missing)
+    if kind := kind_of(estimator, _OTHERS):
+        return _OTHERS[kind](estimator)
     raise UnsupportedError(
         f"{name} is not a supported model. logicxai reads the tree classifiers of scikit-learn, "
         "XGBoost, LightGBM and CatBoost, linear classifiers, and ReLU networks from scikit-learn, "

@@ -17,8 +17,8 @@ from logicxai.models.readers.codings import Coding
 from logicxai.models.readers.decisions import Response, Signal, StandIn, complementary, logistic
 from logicxai.models.readers.files.documents import CatBoostFile
 from logicxai.models.readers.floats import before_rounding, single
-from logicxai.models.readers.intake import Intake, given_names
-from logicxai.models.readers.recognition import UnsupportedError, not_fitted
+from logicxai.models.readers.intake import Intake, given_names, score_count
+from logicxai.models.readers.recognition import UnsupportedError, not_fitted, require
 from logicxai.models.readers.trees.form import TreeModel
 from logicxai.models.readers.trees.nodes import assemble, require_trees, with_sets
 from logicxai.models.splits import Splits
@@ -64,7 +64,8 @@ def _read(document: Any) -> TreeModel:
             "are not supported. Train it with a one_hot_max_size of at least the number of categories."
         )
     scale, bias = document["scale_and_bias"]
-    trees, splits = _nodes(document, len(bias))
+    require(np.isfinite(np.array([scale, *bias], float)), "its scale or bias is not a finite number")
+    trees, splits = _nodes(document, score_count(len(bias)))
     if len(bias) == 1:
         scoring, response = Scoring(np.zeros(1)), _response(info, scale, bias[0])
     else:  # CatBoost scales and shifts the finished sums, which rounds otherwise than this
@@ -72,7 +73,7 @@ def _read(document: Any) -> TreeModel:
         scoring = Scoring(np.array(bias, float), ordered=scale == 1 and not any(bias))
     categorical = features.get("categorical_features", [])
     columns = sorted(features.get("float_features", []) + categorical, key=_column)
-    stored = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
+    stored = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash") or ()}
     coding = Coding((), takes_unknown=True, container="object", encode=partial(_hashes, stored))
     return TreeModel(
         trees,
@@ -103,6 +104,7 @@ def _classes(info: Any, count: int) -> tuple[Hashable, ...]:
 
 def _response(info: Any, scale: float, bias: float) -> Response:
     level = float(info.get("binclass_probability_threshold", 0.5))
+    require(0 <= level <= 1, "its threshold is not a probability")
     cut = -math.log(1 / level - 1) if 0 < level < 1 else math.copysign(math.inf, level - 0.5)
     score = Signal(lambda total: total * scale + bias)
     return Response(score.then(lambda raw: raw > cut), complementary(score.then(logistic)))

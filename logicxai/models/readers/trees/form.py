@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from logicxai.arrays import Array, Floats
-from logicxai.errors import ModelError
+from logicxai.arrays import Floats
 from logicxai.models.ensemble import Scoring, Trees
 from logicxai.models.readers.decisions import Response, Signal, StandIn
 from logicxai.models.readers.floats import single_floor
-from logicxai.models.readers.intake import Intake
+from logicxai.models.readers.intake import Intake, require_classes
 from logicxai.models.readers.recognition import require
 from logicxai.models.splits import Splits
+
+_HEADROOM = 2.0**-30  # the searches add up multiples of the scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,21 +31,16 @@ class TreeModel:
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if len(self.classes) < 2:
-            raise ModelError("This model knows only one class, so it makes no decision to explain.")
-        scores, width, names = len(self.scoring.base), self.intake.width, self.intake.names
-        sound: dict[str, Array | bool] = {
-            "a tree tests a column that does not exist": np.isin(self.splits.column, np.arange(width)),
-            "a threshold is not a number": ~np.isnan(self.splits.flips),
-            "a score is not a finite number": np.isfinite(np.append(self.trees.leaves, self.scoring.base)),
-            "a tree adds to a class that does not exist": np.isin(
-                self.trees.first_class, np.arange(scores - self.trees.leaves.shape[1] + 1)
-            ),
-            "its classes do not match its scores": len(self.classes) == max(scores, 2),
-            "its names do not match its columns": not names or len(set(names)) == width,
-        }
-        for fault, holds in sound.items():
-            require(holds, fault)
+        trees, scoring, column = self.trees, self.scoring, self.splits.column
+        require_classes(self.classes, len(scoring.base))
+        require((column >= 0) & (column < self.intake.width), "a tree tests a column that does not exist")
+        require(~np.isnan(self.splits.flips), "a threshold is not a number")
+        stops = trees.first_class + trees.leaves.shape[1]
+        known = (trees.first_class >= 0) & (trees.first_class < stops) & (stops <= len(scoring.base))
+        require(known, "a tree adds to a class that does not exist")
+        most = float(np.finfo("f4" if scoring.single else "f8").max) * _HEADROOM
+        require(reach(trees, scoring.base) < most, "a score is not a finite number, or is about to overflow")
+        require(_HEADROOM < scoring.divisor < most, "the weights of its trees have no positive sum")
 
     def deciding(self, verdict: Signal | None) -> tuple[Trees, Scoring]:
         """The trees and their scoring, with a verdict on one score put as a race against a constant."""

@@ -8,6 +8,7 @@ import numpy as np
 from logicxai.arrays import Array, Ints
 from logicxai.models.ensemble import Scoring
 from logicxai.models.readers.codings import Coding
+from logicxai.models.readers.intake import column_count
 from logicxai.models.readers.recognition import require, require_fitted
 from logicxai.models.readers.trees.form import TreeModel
 from logicxai.models.readers.trees.nodes import assemble, require_trees, set_bits, with_sets
@@ -27,8 +28,8 @@ def read(model: Any) -> TreeModel:
     predictors = [predictor for predictors in model._predictors for predictor in predictors]
     nodes = np.concatenate([predictor.nodes for predictor in predictors])
     inner = nodes["is_leaf"] == 0
-    codings = _codings(model)
-    columns = np.array([*codings, *(each for each in range(model.n_features_in_) if each not in codings)])
+    codings, width = _codings(model), column_count(model.n_features_in_)
+    columns = np.array([*codings, *(each for each in range(width) if each not in codings)])
 
     tested = np.where(inner, nodes["feature_idx"], 0)
     require(np.isin(tested, np.arange(len(columns))), "a tree tests a column that does not exist")

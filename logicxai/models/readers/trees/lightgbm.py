@@ -15,7 +15,7 @@ from logicxai.models.readers.codings import NUMBERED, Coding, Hints
 from logicxai.models.readers.decisions import Response, Signal, StandIn, complementary, logistic
 from logicxai.models.readers.files.documents import LightGBMFile
 from logicxai.models.readers.floats import below
-from logicxai.models.readers.intake import Intake, given_names
+from logicxai.models.readers.intake import Intake, given_names, score_count
 from logicxai.models.readers.recognition import UnsupportedError, not_fitted, require
 from logicxai.models.readers.trees.form import TreeModel, reach
 from logicxai.models.readers.trees.links import with_logistics, with_softmax
@@ -65,11 +65,13 @@ def _read(text: str) -> TreeModel:
     require_trees(members)
     require(len(members) == len(header["tree_sizes"].split()), "it miscounts its trees")
 
-    scores = int(header["num_tree_per_iteration"])
+    scores = score_count(int(header["num_tree_per_iteration"]))
     require((scores == 1) == (objective in _BINARY), "its classes do not match its objective")
+    require(len(members) % scores == 0, "its classes do not match its trees")
     trees, splits = _nodes(members, scores)
     divisor = float(len(members) // scores if "average_output" in header else 1)
     slope = float(dict(setting.split(":") for setting in settings).get("sigmoid", 1))
+    require(0 < slope < np.inf, "its sigmoid is not a positive number")
     scoring, response = Scoring(np.zeros(scores), divisor=divisor), Response()
     if objective == "multiclass":
         scoring = with_softmax(scoring)
@@ -105,7 +107,7 @@ def _nodes(members: list[Section], scores: int) -> tuple[Trees, Splits]:
     """LightGBM numbers inner nodes and leaves apart. Here each tree's leaves follow its inner nodes."""
     forks = _joined(members, "num_leaves") - 1
     values = _joined(members, "leaf_value", float)
-    require(len(values) == (forks + 1).sum(), "its arrays differ in length")
+    require(len(values) == np.abs(forks + 1.0).sum(), "its arrays differ in length")
     inner = np.tile([True, False], len(forks)).repeat(np.column_stack([forks, forks + 1]).ravel())
 
     def children(field: str) -> Ints:

@@ -10,8 +10,15 @@ from logicxai.arrays import Array, Floats
 from logicxai.models.ensemble import Scoring, Trees
 from logicxai.models.readers.decisions import Response, Signal, by_column
 from logicxai.models.readers.floats import before_rounding
-from logicxai.models.readers.intake import Intake, given_names
-from logicxai.models.readers.recognition import UnsupportedError, kind_of, name_of, require, require_fitted
+from logicxai.models.readers.intake import Intake, column_count, given_names
+from logicxai.models.readers.recognition import (
+    UnsupportedError,
+    kind_of,
+    multilabel,
+    name_of,
+    require,
+    require_fitted,
+)
 from logicxai.models.readers.trees.form import TreeModel
 from logicxai.models.readers.trees.nodes import assemble, require_trees
 from logicxai.models.splits import Splits
@@ -33,9 +40,7 @@ def read_forest(forest: Any) -> TreeModel:
 
 def _averaged(model: Any, members: Sequence[Any], *, ordered: bool) -> TreeModel:
     if model.n_outputs_ != 1:
-        raise UnsupportedError(
-            f"This {name_of(model)} has several outputs. Multilabel models are not supported."
-        )
+        raise multilabel(name_of(model))
     count, classes = len(members), len(model.classes_)
     trees, splits = _nodes(model, members, SINGLE_TREES, lambda _, shares: shares)
     first, second = (Signal(lambda total: (total / count).clip(0, 1), score) for score in (0, 1))
@@ -57,7 +62,7 @@ def read_boosting(model: Any) -> TreeModel:
     kinds = ["sklearn.DecisionTreeRegressor"]
     trees, splits = _nodes(model, members, kinds, lambda _, values: model.learning_rate * values)
     trees = replace(trees, first_class=np.arange(len(members)) % scores)
-    base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
+    base = model._raw_predict_init(np.zeros((1, column_count(model.n_features_in_)), np.float32))[0]
     require(len(base) == scores, "its classes do not match its trees")
     response = loss_response(model, lambda score: score >= 0)
     return described(model, trees, splits, Scoring(base), response)

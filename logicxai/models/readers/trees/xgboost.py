@@ -14,8 +14,8 @@ from logicxai.models.readers.decisions import Response, Signal, StandIn, complem
 from logicxai.models.readers.files import ubjson
 from logicxai.models.readers.files.documents import XGBoostFile
 from logicxai.models.readers.floats import before_rounding, below, single
-from logicxai.models.readers.intake import Intake, given_names
-from logicxai.models.readers.recognition import UnsupportedError, name_of, not_fitted, require
+from logicxai.models.readers.intake import Intake, given_names, score_count
+from logicxai.models.readers.recognition import UnsupportedError, multilabel, name_of, not_fitted, require
 from logicxai.models.readers.trees.form import TreeModel
 from logicxai.models.readers.trees.links import c_single, with_softmax
 from logicxai.models.readers.trees.nodes import assemble, require_trees, with_sets
@@ -122,7 +122,7 @@ def _refuse_unsupported(learner: Any) -> None:
             f"XGBoost's objective {objective} is not a classifier's, or stands for a custom one."
         )
     if int(learner["learner_model_param"].get("num_target", 1)) > 1:
-        raise UnsupportedError("This XGBoost model has several outputs. Multilabel models are not supported.")
+        raise multilabel("XGBoost model")
     trees = booster.get("gbtree", booster)["model"]["trees"]
     if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in trees):
         raise UnsupportedError(
@@ -140,9 +140,10 @@ def _splits(members: list[Any], conditions: Array, missing: float | None) -> Spl
     require(len(column) == len(default_left) == len(conditions), "its arrays differ in length")
     splits = Splits.thresholds(column, _last_below(conditions), default_left == 0)
     if (categorical := _joined(members, "split_type") == 1).any():
-        owner = np.flatnonzero(categorical).repeat(_joined(members, "categories_sizes", int))
+        sizes = _joined(members, "categories_sizes")
         edges = _last_below(_joined(members, "categories")[:, None] + [0, 1])
-        require(len(owner) == len(edges), "it miscounts its categories")
+        require(np.abs(sizes).sum() == len(edges), "it miscounts its categories")
+        owner = np.flatnonzero(categorical).repeat(sizes.astype(int))
         splits = with_sets(splits, categorical, owner, edges, members_right=True)
     if missing is None or not np.isfinite(sentinel := single(missing)):
         return splits
@@ -160,7 +161,7 @@ def _base(learner: Any) -> Floats:
     stored = single([float(number) for number in parameters["base_score"].strip("[]").split(",")])
     if objective in _LOGISTIC:
         stored = single([-c_single("logf")(1 / probability - 1) for probability in stored])
-    scores = int(parameters["num_class"]) if objective in _MULTICLASS else 1
+    scores = score_count(int(parameters["num_class"])) if objective in _MULTICLASS else 1
     require(scores > 1 or objective not in _MULTICLASS, "its classes do not match its objective")
     return np.broadcast_to(stored, scores).astype(float)
 
