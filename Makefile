@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark soundness
 
 demo: $(VENV)/has-core
 	$(BIN)/logicxai demo
@@ -18,6 +18,9 @@ lint: $(VENV)/has-test $(VENV)/has-lint
 
 benchmark: $(VENV)/has-benchmark
 	$(BIN)/python -m benchmarks $(DATA) $(ONLY)
+
+soundness: $(VENV)/has-test
+	OMP_NUM_THREADS=1 $(BIN)/python -m soundness $(OPTIONS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -88,11 +88,7 @@ def world_of(number):
             model = random_model(rng, family_of(number * PER_MODEL))
         except lx.LogicXAIError:
             raise
-        except (ValueError, CatBoostError) as error:
-            import os
-
-            if os.environ.get("DEBUG"):
-                print("REDRAW", family_of(number * PER_MODEL), repr(error)[:150])
+        except (ValueError, CatBoostError):
             continue
         if np.ptp((world := World(rng, model)).labels):
             return world

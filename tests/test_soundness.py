@@ -1,0 +1,94 @@
+"""The soundness campaign runs, can fail, and stays clear of the faults that it has found."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch import nn
+
+import logicxai as lx
+from soundness.__main__ import main
+from soundness.cases import PER_MODEL, PER_SETTING, Case, WrongAnswerError, decision_of, setting_of, world_of
+from soundness.judges import QUESTIONS
+from soundness.models import FAMILIES
+
+pytestmark = pytest.mark.filterwarnings("ignore:The constraints fail")
+
+
+def first_seed(family, constrained=False):
+    return FAMILIES.index(family) * PER_MODEL + PER_SETTING * constrained
+
+
+@pytest.mark.parametrize("family", ["forest", "lightgbm", "linear", "symbolic"])
+def test_a_few_cases_pass(family, capsys):
+    assert main(["--seed", str(first_seed(family, True) - 8), "--count", "16"]) == 0
+    assert f"| {family} | 1 | 16 |" in capsys.readouterr().out
+
+
+def test_a_case_depends_on_its_seed_alone():
+    def asked(*seeds):
+        for cached in (world_of, setting_of, decision_of):
+            cached.cache_clear()
+        for seed in seeds:
+            QUESTIONS["why_not"][0](case := Case(seed))
+        return case.setting.options, case.calls, case.world.labels.tolist()
+
+    seed = first_seed("tree", True) + 4
+    assert asked(seed) == asked(0, seed - 3, seed - 1, seed)
+
+
+def proved(verdict):
+    return replace(verdict, holds=True, detail="")
+
+
+LIES = {
+    "why": ("why", lambda reason: replace(reason, features=reason.features[1:])),
+    "why, within": ("why", lambda reason: replace(reason, features=reason.scope.space.names)),
+    "why, smallest": ("why", lambda reason: replace(reason, features=reason.scope.space.names)),
+    "why, widen": ("why", lambda reason: replace(reason, region=reason.region.fixing([0, 1], reason.point))),
+    "reasons": ("reasons", lambda reasons: list(reasons)[1:]),
+    "relevance": ("relevance", lambda statuses: dict.fromkeys(statuses, "relevant")),
+    "check": ("check", proved),
+    "why_not": ("why_not", lambda contrast: None),
+    "why_not, nearest": ("why_not", lambda it: it and replace(it, counterfactual=it.row)),
+    "contrasts": ("contrasts", lambda contrasts: list(contrasts)[1:]),
+    "contrasts, nearest": ("contrasts", lambda contrasts: list(contrasts)[1:]),
+    "guarantees": ("guarantees", proved),
+    "ignores": ("ignores", proved),
+    "ignores, row": ("ignores", proved),
+    "is_monotone": ("is_monotone", proved),
+    "predict": ("predict", lambda labels: labels[::-1]),
+    "certify, verify": ("certify", lambda it: replace(it, claim=it.claim | {"conditions": []})),
+}
+
+
+def lying(monkeypatch, method, lie):
+    honest = getattr(lx.Explainer, method)
+    monkeypatch.setattr(lx.Explainer, method, lambda *given, **options: lie(honest(*given, **options)))
+
+
+@pytest.mark.parametrize("question", LIES)
+def test_each_judge_catches_a_wrong_answer(monkeypatch, question):
+    def judge_some():
+        for seed in range(first_seed("boosting"), first_seed("boosting", True)):
+            QUESTIONS[question][0](Case(seed))
+
+    lying(monkeypatch, *LIES[question])
+    with pytest.raises(WrongAnswerError):
+        judge_some()
+
+
+def test_a_wrong_answer_fails_the_command_and_names_its_seed(monkeypatch, capsys):
+    lying(monkeypatch, *LIES["why"])
+    assert main(["--seed", str(first_seed("boosting")), "--count", "20"]) == 1
+    assert "Failed: python -m soundness --seed" in capsys.readouterr().err
+
+
+def test_rows_of_the_data_that_hang_on_rounding_refute_nothing():
+    """The score is `x0 + x1 - 1`, which x1 moves by less than the band."""
+    module = nn.Linear(2, 1)
+    module.load_state_dict({"weight": torch.ones(1, 2), "bias": -torch.ones(1)})
+    rows = torch.tensor([[1.0, 0.0], [1.0, 2.0**-23]])
+    explainer = lx.Explainer(module, rows)
+    assert explainer.ignores("x1").holds is None
+    assert explainer.is_monotone("x1", increasing=False).holds is None
