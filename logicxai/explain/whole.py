@@ -96,7 +96,8 @@ class Survey:
                 twins[:, feature] = code
                 moved, rose = self.model.classify(twins) - labels, code - points[:, feature]
                 flipped = moved * direction * rose < 0 if direction else moved != 0
-                for row in np.flatnonzero(flipped & self.constraints.holds(twins))[:1]:
+                rows = np.flatnonzero(flipped & self.constraints.holds(twins))
+                for row in rows[self.model.settled(points[rows]) & self.model.settled(twins[rows])][:1]:
                     return (
                         (twins[row], points[row])
                         if direction and rose[row] < 0

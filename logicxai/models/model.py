@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 
-from logicxai.arrays import Floats, Ints
+import numpy as np
+
+from logicxai.arrays import Bools, Floats, Ints
 from logicxai.space import Region, Space
 
 
@@ -21,6 +23,10 @@ class Model(ABC):
     @abstractmethod
     def classify(self, points: Floats) -> Ints:
         """The position in `classes` of each point's class."""
+
+    def settled(self, points: Floats) -> Bools:
+        """Whether each point's class is the same however the library rounds."""
+        return np.ones(len(points), bool)
 
     @abstractmethod
     def usage(self) -> Floats:

@@ -102,6 +102,9 @@ class Network(Model):
             labels[row] = self.referee(alone)[0] if self.referee else self.scores(alone)[0].argmax()
         return labels
 
+    def settled(self, points: Floats) -> Bools:
+        return np.asarray(self.possible(points).sum(axis=1) == 1)
+
     def errors(self, sizes: Floats) -> Floats:
         """A bound on the error in each unit's sum, wherever the columns' terms have at most these sizes."""
         reach, errors = self._started(sizes[:, None], sizes[:, None])
