@@ -30,8 +30,9 @@ def with_softmax(scoring: Scoring) -> Scoring:
     def link(scores: Floats) -> Array:
         gaps: Array = scores.astype(dtype) - scores.max(axis=1, keepdims=True).astype(dtype)
         close = (gaps >= -dead_zone).sum(axis=1) > 1  # elsewhere the scores' own order stands
-        powers = np.vectorize(c_single("expf") if scoring.single else math.exp, [dtype])(gaps[close])
-        gaps[close] = powers / powers.cumsum(axis=1, dtype=float)[:, -1:].astype(dtype)
+        if close.any():
+            powers = np.vectorize(c_single("expf") if scoring.single else math.exp, [dtype])(gaps[close])
+            gaps[close] = powers / powers.cumsum(axis=1, dtype=float)[:, -1:].astype(dtype)
         return gaps
 
     return replace(scoring, link=link, dead_zone=dead_zone)
