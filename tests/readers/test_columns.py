@@ -6,6 +6,7 @@ import pytest
 import sklearn
 import xgboost
 from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -242,3 +243,10 @@ def test_catboost_one_hot_categories(values):
         read(model)
     with pytest.raises(ModelError, match="one_hot_max_size"):
         read(catboost(cat_features=["kind"]).fit(table, labels), table)
+
+
+def test_categories_keep_their_type_when_an_imputer_makes_them_floats():
+    table = pd.DataFrame({"grade": [1, 2, 5] * 4, "owner": [True, False] * 6, "band": [0, 1, 1, np.nan] * 3})
+    model = make_pipeline(SimpleImputer(strategy="most_frequent"), OneHotEncoder(), forest())
+    space = agreeing(model.fit(table, table.grade > 1), table).model.space
+    assert [repr(domain.values) for domain in space.domains] == ["(1, 2, 5)", "(False, True)", "(0.0, 1.0)"]

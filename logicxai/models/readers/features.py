@@ -110,7 +110,7 @@ def _coded(name: str, steps: Sequence[Step], declared: Domain | None, seen: Doma
     # What an imputer writes into gaps, such as "missing", is not one of the user's own values.
     fills = {step.replaces[1] for step in steps if step.replaces and isinstance(step.replaces[1], str)}
     own = [value for value in known if not (shown and value in fills and value not in shown)]
-    values = _accepted(steps, [*own, *shown]) or known
+    values = _typed_as(shown, _accepted(steps, [*own, *shown]) or known)
     missing = seen is not None and seen.missing
     if [type(value) for value in values] == [bool, bool]:
         return Boolean(missing=missing)
@@ -121,6 +121,15 @@ def _coded(name: str, steps: Sequence[Step], declared: Domain | None, seen: Doma
     raise InputError(
         f"The model does not record the categories of {name!r}. Pass `data`, or list them in `space`."
     )
+
+
+def _typed_as(shown: Sequence[Hashable], values: list[Hashable]) -> list[Hashable]:
+    """An encoder learns whole numbers and truth values as floats if they reach it beside a float column."""
+    for kind in (int, bool):
+        if {*map(type, shown)} == {kind}:
+            exact = {it: kind(it) for it in values if isinstance(it, float) and it.is_integer()}
+            return [exact[it] if exact.get(it) == it else it for it in values]
+    return values
 
 
 def _numeric(name: str, domain: Domain) -> Domain:
