@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from logicxai.arrays import Floats
 from logicxai.checker.clock import timed
 from logicxai.errors import InputError
 from logicxai.formulas.constraints import Constraints
@@ -63,6 +64,10 @@ class Claim:
     @property
     def rivals(self) -> list[int]:
         return [label for label in range(len(self.classes)) if label != self.label]
+
+    def point(self, row: Any) -> Floats:
+        """A row of a proof, which is a flat list."""
+        return self.space.point(dict(zip(self.space, typed(row, list), strict=True)))
 
     def feasible(self, space: Space | None = None) -> Node:
         """The circuit of the constraints, on the claim's space or on a wider one."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from logicxai.checker import clauses, linear, trees, witnesses
-from logicxai.checker.claim import Claim, each_of, require, typed
+from logicxai.checker.claim import Claim, each_of, require
 from logicxai.errors import ModelError
 from logicxai.models.classifier import Classifier
 from logicxai.models.ensemble import Ensemble
@@ -41,11 +41,11 @@ def check(model: Model, claim: Claim, proof: dict[str, Any]) -> None:
     """Raise `RejectedError` unless the proof proves the claim of this model."""
     method = method_for(model)
     require(proof["method"] == method.METHOD, "Its proof is for another kind of model.")
-    example = claim.space.point(typed(proof["example"], list))[None]
+    example = claim.point(proof["example"])[None]
     meets = claim.region.holds(example) & claim.scope.holds(example)
     require(meets.all(), "Its example is not a feasible row that meets the rule.")
     method.check(model, claim, proof)
-    rows = [claim.space.point(typed(row, list)) for row in each_of(proof["witnesses"])]
+    rows = [claim.point(row) for row in each_of(proof["witnesses"])]
     points = np.array(rows).reshape(len(rows), len(claim.space))
     witnesses.check(claim, points)
     for start in range(0, len(points), _BLOCK):

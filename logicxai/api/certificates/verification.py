@@ -77,7 +77,7 @@ class Verifier:
             unknown = sorted(certificate.claim.keys() - _CLAIMED - _SCOPE)
             require(not unknown, f"Its claim has {listing(unknown, 3)}, which nothing would check.")
             claim = Claim.from_dict(certificate.claim)
-            example = claim.space.point(typed(certificate.proof["example"], list))
+            example = claim.point(certificate.proof["example"])
             text, scope = stated(claim, example), claim.scope
             model = self._model(claim, certificate.claim)
             require(digest(model) == certificate.claim["model"]["digest"], "It was made for another model.")
