@@ -63,6 +63,12 @@ def swapped(events):
     return pd.DataFrame(copies), fields
 
 
+def blamed(analyst, events):
+    """The field that `explain` would blame in each event."""
+    encoded = analyst.model.encode([events[name].tolist() for name in analyst.fields])
+    return np.array(analyst.fields)[analyst.model.blamed(encoded, analyst.model.losses(encoded))]
+
+
 def detection(train, test, red):
     swaps, fields = swapped(test)
     print(
@@ -73,8 +79,8 @@ def detection(train, test, red):
         "is for 1% false alarms. The excerpts are small and biased, so nothing here compares with published "
         "figures."
     )
-    titles = ["Swap AUC", "Blames swapped field", "Red AUC", "Blames source", "Red flagged", "False alarms"]
-    print_header("Model", *titles, "Training, s")
+    titles = ["Swap AUC", "Blames swapped field", "Red AUC", "Blames source", "Source has most loss"]
+    print_header("Model", *titles, "Red flagged", "False alarms", "Training, s")
     analysts = {}
     variants = {"Mixture, fields in the file's order": {"fields": list(train.columns[1:9])}}
     for title, options in ({title: {"method": it} for title, it in METHODS.items()} | variants).items():
@@ -83,14 +89,15 @@ def detection(train, test, red):
         normal, swap, attack = map(analyst.losses, (test, swaps, red))
         print_row(
             title,
-            *(auc(normal.sum(1), swap.sum(1)), share(names[swap.argmax(1)] == fields)),
-            *(auc(normal.sum(1), attack.sum(1)), share(names[attack.argmax(1)] == "src_computer")),
+            *(auc(normal.sum(1), swap.sum(1)), share(blamed(analyst, swaps) == fields)),
+            *(auc(normal.sum(1), attack.sum(1)), share(blamed(analyst, red) == "src_computer")),
+            share(names[attack.argmax(1)] == "src_computer"),
             *(share(each.sum(1) > analyst.threshold) for each in (attack, normal)),
             ms / 1000,
         )
     normal, swap, attack = (each.auth_type == "NTLM" for each in (test, swaps, red))
     print_row(
-        "Flag NTLM", auc(normal, swap), "-", auc(normal, attack), "-", share(attack), share(normal), "-"
+        "Flag NTLM", auc(normal, swap), "-", auc(normal, attack), "-", "-", share(attack), share(normal), "-"
     )
     return analysts
 

@@ -39,6 +39,41 @@ def test_of_two_new_computers_the_first_is_blamed(analyst, events):
     assert alert.field == "src_computer"
 
 
+@pytest.mark.parametrize(
+    ("start", "losses", "field"),
+    [
+        ("U8@DOM1 U8@DOM1 C8 C99999", [2, 0, 9, 14, 0], "dst_computer"),  # the window was seen
+        ("U8@DOM1 U8@DOM1 C5 C99999", [2, 0, 9, 14, 0], "src_computer"),
+        ("U8@DOM1 U8@DOM1 C5 C99999", [2, 0, 4, 14, 0], "dst_computer"),  # the earlier loss is slight
+        ("U8@DOM1 U8@DOM1 C5 S0", [2, 0, 4, 9, 14], "src_computer"),  # in two steps
+        ("U8@DOM1 U3@DOM1 C5 S0", [9, 1, 14, 0, 0], "src_computer"),  # never to the first field
+    ],
+)
+def test_blame_passes_back_through_windows_that_are_new(analyst, start, losses, field):
+    event = analyst.model.encode([[it] for it in f"{start} LogOff Interactive ? Success".split()])
+    assert analyst.fields[analyst.model.blamed(event, np.array([[*losses, 0, 0, 0]]))[0]] == field
+
+
+def test_a_blame_that_passed_back_is_explained():
+    visits = [("ann", f"pc{at}", "mail") for at in range(5)] + [("bob", "lab", "mail")] * 5
+    events = [dict(zip(("user", "host", "service"), it, strict=True)) for it in visits * 20]
+    (alert,) = logs.train(events, method="counts").explain({"user": "bob", "host": "pc1", "service": "ftp"})
+    assert (alert.field, alert.norm) == ("host", "lab")
+    assert alert.losses["service"] > alert.losses["host"]
+    assert "The loss of service is larger" in str(alert)
+
+
+def test_counts_know_whether_two_fields_are_equal_in_a_new_window():
+    events = [
+        {"src": f"C{src}", "dst": f"C{dst}", "kind": "local" if src == dst else "remote"}
+        for src in range(20)
+        for dst in (src, src, (src + 1) % 20)
+    ]
+    trials = [{"src": "C7", "dst": "C3", "kind": it} for it in ("remote", "local")]
+    remote, local = logs.train(events * 3, method="counts").losses(trials)[:, 2]
+    assert remote < 0.1 < 5 < local
+
+
 @pytest.mark.parametrize("rate", [0.01, 0.1])
 def test_false_alarms_on_new_events_are_near_the_stated_rate(rate):
     analyst = logs.train(tangled_events(10_000, seed=1), false_alarms=rate, method="counts")
@@ -127,9 +162,10 @@ def test_numbers_can_be_declared_categories():
     ("options", "message"),
     [
         ({"window": 0}, "window"),
+        ({"window": True}, "window"),
         ({"false_alarms": 5}, "between 0 and 1"),
         ({"method": "count"}, "Did you mean 'counts'"),
-        ({"random_state": -1}, "random state"),
+        ({"random_state": -1}, "random_state"),
         ({"fields": ["f0", "g1"]}, "no field 'g1'"),
         ({"fields": "f0", "ignore": "f0"}, "from 1 to 200 fields"),
         ({"log": tangled_events(5, seed=0)}, "at least 20 events"),
@@ -158,7 +194,7 @@ def test_a_saved_model_is_the_same_and_is_not_overwritten(analyst, model_file, e
 def test_a_stored_model_of_format_1_opens():
     (alert,) = logs.Analyst.load(STORED).explain({"user": "ann", "host": "lab", "bytes": 420})
     assert (alert.field, alert.norm, alert.cleared) == ("host", "desk", True)
-    assert alert.loss == pytest.approx(6.0908, abs=1e-4)
+    assert alert.loss == pytest.approx(7.4610, abs=1e-4)
 
 
 def test_other_and_damaged_files_are_refused(tmp_path):

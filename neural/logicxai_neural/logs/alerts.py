@@ -22,7 +22,7 @@ class Alert(Result):
     unseen: tuple[str, ...]
     """The fields whose values training never saw in them."""
     field: str
-    """The blamed one, which has the largest loss."""
+    """The blamed one: that with the largest loss, or an earlier one whose surprise led to it."""
     norm: str
     """The known value of that field which makes the whole event's loss least."""
     losses_after: dict[str, float]
@@ -56,8 +56,11 @@ class Alert(Result):
         ]
         outcome = "clears the alert" if self.cleared else "is still an alert"
         changes = ", ".join(f"{name} = {value}" for name, value in self.contrastive.items())
+        worst = max(self.losses, key=self.losses.__getitem__)
+        passed = f"The loss of {worst} is larger, but follows values that were never seen together."
         notes = [
             self.sentence,
+            *[passed] * (worst != self.field),
             f"With {self.field} = {self.norm} the loss is {self.loss_after:.1f}, which {outcome}.",
             f"Sufficient for the alert: {', '.join(self.sufficient) or 'no field'}.",
             f"Cleared by: {changes or 'no change that was found'}.",

@@ -5,13 +5,13 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from numbers import Integral, Real
 from os import PathLike
 
 import numpy as np
 
 from logicxai.api.options import Names
 from logicxai.arrays import Ints
+from logicxai.baselines.options import between, whole
 from logicxai.errors import InputError, suggestion
 from logicxai_neural.logs.analyst import Analyst
 from logicxai_neural.logs.events.fields import Field, candidates, fields_of
@@ -52,7 +52,10 @@ def train(
         method: "recurrent", "counts", or their "mixture".
         random_state: Seeds the network's training.
     """
-    _check(window, false_alarms, method, random_state)
+    window, false_alarms = whole("window", window), between("false_alarms", false_alarms, 0, 1)
+    seed = whole("random_state", random_state, 0, 2**63)
+    if method not in METHODS:
+        raise InputError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
     chosen, values = _read([log, *more], _listed(fields), _listed(ignore), _listed(categories))
     vocabulary, tally = Vocabulary(), Tally(len(chosen), window)
     events, held_out = _hold_out(map(vocabulary.learn, values), tally)
@@ -60,29 +63,18 @@ def train(
         notice = "%d held-out events cannot show a false-alarm rate below %.2g. Train on a longer log."
         logging.getLogger("logicxai").warning(notice, len(held_out), 1 / (len(held_out) + 1))
 
-    trial = _fit(tally, method, random_state)
+    trial = _fit(tally, method, seed)
     if method == "mixture":
         trial = [each.mixed_for(held_out[:, : field + 1]) for field, each in enumerate(trial)]
     tally.add(held_out)
     final = [
         Predictor(each.counts, each.recurrent, tried.trust)
-        for each, tried in zip(_fit(tally, method, random_state), trial, strict=True)
+        for each, tried in zip(_fit(tally, method, seed), trial, strict=True)
     ]
     # The final model has seen those events, but may still rate a few of them worse than the trial did.
     threshold = max(_threshold(predictors, held_out, false_alarms) for predictors in (trial, final))
-    training = Training(method, int(window), events, len(held_out), float(false_alarms))
+    training = Training(method, window, events, len(held_out), false_alarms)
     return Analyst(EventModel(chosen, vocabulary, final, threshold, training))
-
-
-def _check(window: int, false_alarms: float, method: str, random_state: int) -> None:
-    if not isinstance(window, Integral) or window < 1:
-        raise InputError(f"The window is a whole number of fields, at least 1, not {window!r}.")
-    if not isinstance(false_alarms, Real) or not 0 < false_alarms < 1:
-        raise InputError(f"The false-alarm rate is a share between 0 and 1, not {false_alarms!r}.")
-    if method not in METHODS:
-        raise InputError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
-    if not isinstance(random_state, Integral) or not 0 <= random_state < 2**63:
-        raise InputError(f"The random state is a whole number, at least 0, not {random_state!r}.")
 
 
 def _listed(names: Names) -> list[str]:
@@ -134,7 +126,7 @@ def _fit(tally: Tally, method: str, random_state: int) -> list[Predictor]:
         return [Predictor(counts, None, np.zeros(counts.contexts.width + 1)) for counts in fields]
     from logicxai_neural.logs.model.network import fit_network
 
-    networks = zip(fields, fit_network(fields, int(random_state)), strict=True)
+    networks = zip(fields, fit_network(fields, random_state), strict=True)
     return [Predictor(counts, network, np.ones(counts.contexts.width + 1)) for counts, network in networks]
 
 

@@ -76,13 +76,13 @@ def _promising(
     repeated = np.flatnonzero(np.isin(alive.tokens[:, -1], tokens))
     yield repeated, alive.tokens[repeated, -1]
     for chunk in _chunks(np.arange(count), _BEGINNINGS, deadline):
-        rows, followers = counts.followers(counts.contexts.node_of[states[chunk]])
+        rows, followers = counts.followers(states[chunk])
         allowed = np.isin(followers, codes)
         yield chunk[rows[allowed]], counts.known[followers[allowed]]
 
     best_rows, best = np.zeros(len(codes), np.intp), np.full(len(codes), np.inf)
     hopeful = np.flatnonzero(alive.losses + predictor.stranger_floors[states] <= limit)
-    for chunk in _chunks(hopeful, _CELLS // len(counts.prior), deadline):
+    for chunk in _chunks(hopeful, _CELLS // counts.size, deadline):
         losses = predictor.strangers(states[chunk])
         losses += alive.losses[chunk, None]
         rows = np.flatnonzero(np.isin(chunk, repeated))
@@ -126,7 +126,7 @@ def _floor(predictor: Predictor, choices: Choices) -> float:
     for depth, tokens in enumerate(window[::-1], 1):
         level = np.flatnonzero(contexts.depth == depth)
         possible[level] = possible[contexts.parent[level]] & np.isin(contexts.token[level], tokens)
-    possible[0] = not contexts.nodes_after(window[-1][:, None]).all()
+    possible[0] = not predictor.depths(window[-1][:, None]).all()
     states = np.flatnonzero(possible[contexts.node_of])
     nodes = contexts.node_of[states]
     nearest = contexts.token[contexts.ancestors(nodes, 1)]

@@ -27,7 +27,7 @@ def alert_for(model: EventModel, cells: Sequence[str], seconds: float, row: int,
     """Explain an event whose loss is over the threshold."""
     names, (event,) = model.names, model.encode([[cell] for cell in cells])
     (losses,) = model.losses(event[None])
-    field = int(losses.argmax())
+    field = int(model.blamed(event[None], losses[None])[0])
     normed = with_norm(model, event, field)
     (after,) = model.losses(normed[None])
     cleared = bool(after.sum() <= model.threshold)

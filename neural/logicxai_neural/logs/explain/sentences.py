@@ -25,9 +25,8 @@ def sentence(model: EventModel, cells: Sequence[str], event: Ints, field: int, n
         return f"No other known {name} fits this event better than its own, {usual}."
     if not helps:
         return f"The {name} is {own}{unseen}, and no known one fits better: the best of them is {usual}."
-    node = counts.contexts.nodes_after(event[None, :field])
-    seen, code = counts.seen[node].toarray()[0], counts.codes(np.array([norm]))[0]
-    context = range(field - counts.contexts.depth[node[0]], field)
+    context = range(field - model.predictors[field].depths(event[None, :field])[0], field)
+    seen, code = counts.seen_after(event[context.start : field]), counts.codes(np.array([norm]))[0]
     how = _how_often(seen, code)
     account, habit = _HABITS.get(name, ("", "")) if names == lanl.FIELDS else ("", "")
     if not context or not seen[code]:

@@ -45,25 +45,29 @@ class Contexts:
         shallow = self._starts[2] if self.width > 1 else 0
         self.node_of = np.concatenate([np.arange(self.nodes), np.arange(shallow)])
         """For each state."""
+        pairs = self.ancestors(np.arange(self.nodes), 2)
+        equal = (pairs > 0) & (self.token[pairs] == self.token[self.parent[pairs]])
+        self.repeated: Bools = np.append(equal, np.ones(shallow, bool))
+        """For each state, whether the two nearest fields are equal."""
 
     def __len__(self) -> int:
         return len(self.node_of)
 
-    def nodes_after(self, prefixes: Ints) -> Ints:
+    def states_after(self, prefixes: Ints) -> Ints:
         """The longest seen ending of each row of the fields before this one."""
         nodes = np.zeros(len(prefixes), np.intp)
         for keys, start, tokens in zip(self._levels, self._starts[1:], prefixes.T[::-1], strict=False):
             at = position(keys, nodes * _RADIX + tokens)
             nodes = np.where(at < len(keys), start + at, nodes)
-        return nodes
+        return self._states(nodes, repeating(prefixes) & np.bool_(self.width > 1))
 
-    def states_after(self, prefixes: Ints) -> Ints:
-        nodes = self.nodes_after(prefixes)
-        return nodes + self.nodes * (self.repeats(prefixes) & (self.depth[nodes] < 2))
+    def depths(self, states: Ints) -> Ints:
+        """How many fields of the window training saw together."""
+        return self.depth[self.node_of[states]]
 
-    def repeats(self, prefixes: Ints) -> Bools:
-        """Whether the two nearest fields are both in the window, and equal."""
-        return repeating(prefixes) & np.bool_(self.width > 1)
+    def endings(self, states: Ints, depth: int) -> Ints:
+        """The states' endings of this many fields, or of none where they have fewer."""
+        return self._states(self.ancestors(self.node_of[states], depth), self.repeated[states])
 
     def ancestors(self, nodes: Ints, depth: int) -> Ints:
         """The nodes' endings of this many fields, or 0 where they have fewer."""
@@ -71,10 +75,13 @@ class Contexts:
             nodes = np.where(self.depth[nodes] > depth, self.parent[nodes], nodes)
         return np.where(self.depth[nodes] == depth, nodes, 0)
 
-    def windows(self, nodes: Ints) -> Ints:
-        """The nodes' tokens in the order of the fields, with -1 where they do not reach."""
-        windows = np.empty((len(nodes), self.width), np.intp)
+    def windows(self, states: Ints) -> Ints:
+        """The states' tokens in the order of the fields, with -1 where they do not reach."""
+        windows = np.empty((len(states), self.width), np.intp)
         for depth in range(1, self.width + 1):
-            ancestors = self.ancestors(nodes, depth)
+            ancestors = self.ancestors(self.node_of[states], depth)
             windows[:, -depth] = np.where(ancestors, self.token[ancestors], -1)
         return windows
+
+    def _states(self, nodes: Ints, repeated: Bools) -> Ints:
+        return nodes + self.nodes * (repeated & (self.depth[nodes] < 2))

@@ -1,62 +1,81 @@
-"""One field's counts, smoothed by Witten-Bell interpolation."""
+"""One field's counts, smoothed by Witten-Bell interpolation with Kneser and Ney's lower orders."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from logicxai.arrays import Floats, Ints
+from logicxai.arrays import Bools, Floats, Ints
 from logicxai_neural.logs.model.contexts import Contexts, position
 from logicxai_neural.logs.model.tally import Runs
 
 
 class Counts:
-    """A *code* is a token's place among the field's known tokens. All unseen ones share the next code."""
+    """A *code* is a token's place among the field's known tokens. All unseen ones share the next code.
+
+    A state falls back on its shorter endings, which still know whether the two nearest fields are equal.
+    Those decide only where the whole window fails, so they count each run once, however often it occurred.
+    """
 
     def __init__(self, runs: Runs) -> None:
-        self.runs = runs
-        self.contexts = contexts = Contexts(runs.tokens[:, :-1])
+        self.runs, windows = runs, runs.tokens[:, :-1]
+        self.contexts = contexts = Contexts(windows)
         self.known, codes = np.unique(runs.tokens[:, -1], return_inverse=True)
         self.unseen = max(1000, 3 * len(self.known))
         """The chance of a new value is spread over this many, so that any one of them is a surprise."""
-        paths = [contexts.nodes_after(runs.tokens[:, :-1])]
-        for _ in range(contexts.width):
-            paths.append(contexts.parent[paths[-1]])
-        places = np.concatenate(paths), np.tile(codes, len(paths))
-        self._codes = len(self.known) + 1
-        seen = csr_array((np.tile(runs.counts, len(paths)), places), (contexts.nodes, self._codes), float)
-        self.seen = seen
-        """How often each code followed each node."""
+        self.size = len(self.known) + 1
+        """The number of codes."""
+
+        states = contexts.states_after(windows)
+        endings = np.concatenate([contexts.endings(states, depth) for depth in range(contexts.width + 1)])
+        weights = np.append(np.ones(len(endings) - len(states)), runs.counts)
+        seen = csr_array((weights, (endings, np.tile(codes, contexts.width + 1))), (len(contexts), self.size))
         kinds = np.diff(seen.indptr)
-        totals = seen.sum(axis=1) + kinds
-        self.escape: Floats = kinds / totals
-        """The share that each node leaves to its parent."""
-        rows = np.repeat(np.arange(contexts.nodes), kinds)
-        self._keys, self._shares = rows * self._codes + seen.indices, np.append(seen.data / totals[rows], 0)
-        self.prior: Floats = np.append(self._shares[: len(self.known)], 0)
-        self.prior += self.escape[0] / (len(self.known) + self.unseen)
+        totals = np.maximum(seen.sum(axis=1) + kinds, 1)
+        self.escape: Floats = np.maximum(kinds, 1) / totals
+        """The share that each state leaves to its next shorter ending."""
+        rows = np.repeat(np.arange(len(contexts)), kinds)
+        self._keys, self._shares = rows * self.size + seen.indices, np.append(seen.data / totals[rows], 0)
+
+        empty = np.flatnonzero(contexts.node_of == 0)
+        self._priors = seen[empty].toarray() / totals[empty, None]
+        self._priors += self.escape[empty, None] / (len(self.known) + self.unseen)
+        nearest = contexts.ancestors(contexts.node_of[states], 1)
+        self._followers = csr_array((np.ones(len(codes), bool), (nearest, codes)))
 
     def codes(self, tokens: Ints) -> Ints:
         return position(self.known, tokens)
 
-    def chances(self, nodes: Ints, codes: Ints) -> Floats:
-        """Of each code after its own node."""
-        chances = self.prior[codes]
-        for depth in range(1, self.contexts.width + 1):
-            at = self.contexts.ancestors(nodes, depth)
-            own = self._shares[position(self._keys, at * self._codes + codes)]
-            chances = np.where(at, own + self.escape[at] * chances, chances)
+    def seen_after(self, ending: Ints) -> Floats:
+        """How often each code followed these tokens in training."""
+        runs = (self.runs.tokens[:, -1 - len(ending) : -1] == ending).all(axis=1)
+        return np.bincount(self.codes(self.runs.tokens[runs, -1]), self.runs.counts[runs], self.size)
+
+    def chances(self, states: Ints, codes: Ints) -> Floats:
+        """Of each code in its own state."""
+        chances: Floats = self._priors[self.contexts.repeated[states].astype(np.intp), codes]
+        for at, reaches in self._endings(states):
+            own = self._shares[position(self._keys, at * self.size + codes)]
+            chances = np.where(reaches, own + self.escape[at] * chances, chances)
         return chances
 
-    def escapes(self, nodes: Ints) -> Floats:
-        """The share of the prior that each node leaves to the codes that never followed it."""
-        escapes = np.ones(len(nodes))
-        for depth in range(1, self.contexts.width + 1):
-            at = self.contexts.ancestors(nodes, depth)
-            escapes *= np.where(at, self.escape[at], 1)
-        return escapes
+    def table(self, states: Ints, factors: Floats) -> Floats:
+        """The chances of all codes but its followers in each state, times the state's factor."""
+        for at, reaches in self._endings(states):
+            factors = factors * np.where(reaches, self.escape[at], 1)
+        table: Floats = self._priors[self.contexts.repeated[states].astype(np.intp)]
+        table *= factors[:, None]
+        return table
 
-    def followers(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """The codes that ever followed each node's nearest field, as places in `nodes` and codes."""
-        nearest = self.contexts.ancestors(nodes, 1)
+    def followers(self, states: Ints) -> tuple[Ints, Ints]:
+        """The codes that ever followed each state's nearest field, as places in `states` and codes."""
+        nearest = self.contexts.ancestors(self.contexts.node_of[states], 1)
         reaching = np.flatnonzero(nearest)
-        rows = self.seen[nearest[reaching]]
+        rows = self._followers[nearest[reaching]]
         return np.repeat(reaching, np.diff(rows.indptr)), rows.indices
+
+    def _endings(self, states: Ints) -> Iterator[tuple[Ints, Bools]]:
+        """The states' endings from one field upwards, and which of them have that many."""
+        depths = self.contexts.depths(states)
+        for depth in range(1, self.contexts.width + 1):
+            yield self.contexts.endings(states, depth), depths >= depth

@@ -11,6 +11,8 @@ from logicxai_neural.logs.events.fields import Field
 from logicxai_neural.logs.model.predictor import Predictor
 from logicxai_neural.logs.model.tally import Vocabulary
 
+_COMPARABLE = 1 / 3
+
 
 def field_losses(predictors: Sequence[Predictor], events: Ints) -> Floats:
     """A row for each event and a column for each field, in nats."""
@@ -55,3 +57,20 @@ class EventModel:
 
     def losses(self, events: Ints) -> Floats:
         return field_losses(self.predictors, events)
+
+    def blamed(self, events: Ints, losses: Floats) -> Ints:
+        """Each event's field with the largest loss, unless that only follows from an earlier surprise.
+
+        After a window that training never saw, the blame passes back to the window's field with the largest
+        loss, if that is comparable. The first field is spared, since its loss shows rarity and no misfit.
+        """
+        blamed = losses.argmax(axis=1)
+        for field in range(len(self.predictors) - 1, 1, -1):
+            predictor, rows = self.predictors[field], np.flatnonzero(blamed == field)
+            width = predictor.counts.contexts.width
+            first = max(1, field - width)
+            earlier = first + losses[rows, first:field].argmax(axis=1)
+            passes = predictor.depths(events[rows, :field]) < width
+            passes &= losses[rows, earlier] >= _COMPARABLE * losses[rows, field]
+            blamed[rows[passes]] = earlier[passes]
+        return np.asarray(blamed)

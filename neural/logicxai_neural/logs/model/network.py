@@ -44,20 +44,19 @@ class _Syllabus:
         self.counts, tokens = counts, counts.runs.tokens
         self.outputs = outputs_of(counts, MOST_OUTPUTS)
         self.shares = shares_of(counts, self.outputs)
-        self._nodes, self._codes = counts.contexts.nodes_after(tokens[:, :-1]), counts.codes(tokens[:, -1])
-        self._repeats = counts.contexts.repeats(tokens[:, :-1])
+        self._states, self._codes = counts.contexts.states_after(tokens[:, :-1]), counts.codes(tokens[:, -1])
         self._repeated = repeating(tokens)
         self._odds = np.cumsum(counts.runs.counts**DAMPING)
 
     def draw(self, random: np.random.Generator) -> _Lesson:
         contexts = self.counts.contexts
         runs = np.searchsorted(self._odds, random.uniform(0, self._odds[-1], BATCH))
-        nodes, codes, cutting = self._nodes[runs], self._codes[runs], np.ones(BATCH, bool)
-        for _ in range(contexts.width):
-            cutting &= random.random(BATCH) < self.counts.escape[nodes]
-            nodes = np.where(cutting, contexts.parent[nodes], nodes)
-        windows, shares = contexts.windows(nodes), self.shares[codes].astype(np.float32)
-        return _Lesson(windows, self._repeats[runs], self.outputs[codes], self._repeated[runs], shares)
+        states, codes, cutting = self._states[runs], self._codes[runs], np.ones(BATCH, bool)
+        for depth in reversed(range(contexts.width)):
+            cutting &= random.random(BATCH) < self.counts.escape[states]
+            states = np.where(cutting, contexts.endings(states, depth), states)
+        windows, shares = contexts.windows(states), self.shares[codes].astype(np.float32)
+        return _Lesson(windows, contexts.repeated[states], self.outputs[codes], self._repeated[runs], shares)
 
 
 class _Network(nn.Module):
@@ -123,8 +122,7 @@ def fit_network(fields: Sequence[Counts], random_state: int) -> list[Recurrent]:
 def _tabulated(network: _Network, field: int, syllabus: _Syllabus) -> Recurrent:
     contexts, parts = syllabus.counts.contexts, []
     for states in np.array_split(np.arange(len(contexts)), 1 + len(contexts) // _STATES_AT_ONCE):
-        windows = contexts.windows(contexts.node_of[states])
-        repeats = (states >= contexts.nodes) | (contexts.repeats(windows) & (states > 0))
+        windows, repeats = contexts.windows(states), contexts.repeated[states]
         parts.append(network(np.full(len(states), field), windows, repeats).numpy())
     hidden, weights = np.concatenate(parts), network.heads[field].detach().numpy()
     return Recurrent(hidden, weights, log_sums_of(hidden, weights), syllabus.outputs, syllabus.shares)

@@ -12,11 +12,12 @@ from logicxai_neural.logs.model.counts import Counts
 REPEAT, RARE = 0, 1
 """The outputs for "the same as the field before" and for the values that have no output of their own."""
 _CELLS = 1 << 18
+_NOTHING = np.empty(0, np.intp)
 
 
 def outputs_of(counts: Counts, most: int) -> Ints:
     """Each code's output. The commonest values have their own, unless they were seen only once."""
-    seen = counts.seen[[0]].toarray()[0]
+    seen = counts.seen_after(_NOTHING)
     common = np.argsort(-seen, kind="stable")[: min(most, np.count_nonzero(seen > 1))]
     outputs = np.full(len(seen), RARE)
     outputs[common] = RARE + 1 + np.arange(len(common))
@@ -25,10 +26,12 @@ def outputs_of(counts: Counts, most: int) -> Ints:
 
 def shares_of(counts: Counts, outputs: Ints) -> Floats:
     """Each code's share of its output's chance."""
-    rare = outputs == RARE
-    known, unseen = counts.prior[:-1][rare[:-1]].sum(), counts.unseen * counts.prior[-1]
-    unseen = min(unseen, known) or unseen  # the output was learned from the known ones, so they keep half
-    return np.where(rare, np.append(counts.prior[:-1], unseen / counts.unseen) / (known + unseen), 1)
+    rare, seen = outputs == RARE, counts.seen_after(_NOTHING)
+    known = seen[rare].sum()
+    # As Witten and Bell expect of new values, but the output was learned from known ones, which keep half.
+    unseen = min(len(counts.known), known) or 1
+    seen[-1] = unseen / counts.unseen
+    return np.where(rare, seen / (known + unseen), 1)
 
 
 def log_sums_of(hidden: Array, weights: Array) -> Floats:
