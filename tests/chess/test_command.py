@@ -26,11 +26,28 @@ def test_json_is_one_object(capsys):
     assert {"evaluation", "heat", "reason", "contrasts", "audit"} <= set(answer)
 
 
+def test_a_fen_needs_no_quotes(capsys):
+    assert main(["chess", "explain", *FEN.split(), "--removals", "1", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["fen"] == FEN
+
+
 def test_the_suffix_chooses_the_format_and_a_file_is_not_replaced_unasked(tmp_path, capsys):
     command = ["chess", "explain", FEN, "--output", str(tmp_path / "board.svg")]
     assert [main(command), main(command), main([*command, "--overwrite"])] == [0, 2, 0]
     assert (tmp_path / "board.svg").read_text().startswith("<svg")
     assert "exists already" in capsys.readouterr().err
+
+
+def test_an_output_that_would_lose_data_or_mislead_is_refused(games, tmp_path, capsys):
+    for command, message in [
+        (["explain", games, "4", "--output", games, "--format", "text"], "one of the inputs"),
+        (["train", games, "--output", games], "one of the inputs"),
+        (["train", games, "--output", str(tmp_path / "net.work")], "both the output and"),
+        (["explain", FEN, "--output", str(tmp_path / "board.png")], "Cannot tell the format"),
+    ]:
+        assert main(["chess", *command, "--overwrite"]) == 2
+        assert message in capsys.readouterr().err
+    assert [path.read_text("utf-8-sig") for path in tmp_path.iterdir()] == [GAMES]
 
 
 def test_a_move_of_a_game(games, capsys):

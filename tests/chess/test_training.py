@@ -1,5 +1,6 @@
 """Training, with a fake engine that counts material."""
 
+import bz2
 import gzip
 import json
 import shutil
@@ -45,6 +46,9 @@ def searches(engine):
             Line(ENDING, "f2f7 e8f7"),
         ),
         ("a.csv", f"fen;moves\r\n{ENDING};f2f7\r\n".encode("utf-16"), Line(ENDING, "f2f7")),
+        ("a.csv.gz", gzip.compress(f"FEN\tMoves\n\n{ENDING}\tf2f7".encode("utf-16")), Line(ENDING, "f2f7")),
+        ("a.epd.bz2", bz2.compress(ENDING.encode(), 1), Line(ENDING)),
+        ("unpacked.epd.gz", ENDING.encode(), Line(ENDING)),
         (
             "a.pgn",
             '[White "René"]\n\n1. e4 (1. d4) e5 *'.encode("cp1252"),
@@ -63,8 +67,8 @@ def test_files_as_people_save_them(tmp_path, name, content, line):
         ("a.txt", b"", "should end in"),
         ("a.epd", b"", "holds no positions"),
         ("a.csv", b"x,y\n1,2", "column 'fen'"),
-        ("a.epd.xz", b"plain", "damaged"),
-        ("a.epd.gz", b"plain", "Cannot read"),
+        ("a.csv", b"", "column 'fen'"),
+        ("a.epd.gz", gzip.compress(ENDING.encode())[:-12], "cut short"),
     ],
 )
 def test_files_that_are_refused(tmp_path, name, content, message):

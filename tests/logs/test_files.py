@@ -28,6 +28,7 @@ FORMS = {
     "gzip": lambda events: gzip.compress(text_of(events, header=False).encode()),
     "xz": lambda events: lzma.compress(text_of(events).encode()),
     "bzip2": lambda events: bz2.compress(text_of(events).encode()),
+    "quick bzip2": lambda events: bz2.compress(text_of(events).encode(), 1),
     "spreadsheet": lambda events: (
         ("Logons;;\n\n" + text_of(events, ";")).replace("\n", "\r\n").encode("utf-8-sig")
     ),
@@ -75,6 +76,12 @@ def test_only_harmless_spellings_are_the_same_value():
 def test_a_log_without_a_header_is_refused(tmp_path):
     (path := tmp_path / "log").write_text("ann,desk,ok\nann,lab,ok\nbob,desk,failed\nann,desk,failed\n" * 20)
     with pytest.raises(lx.InputError, match="names its fields"):
+        logs.train(path)
+
+
+def test_free_text_is_refused(tmp_path):
+    (path := tmp_path / "log").write_text("".join(f"10:00:00 sshd[{at}]: accepted\n" for at in range(99)))
+    with pytest.raises(lx.InputError, match="free text"):
         logs.train(path)
 
 
@@ -134,6 +141,8 @@ def test_train_and_explain_by_command(tmp_path, capsys):
     alerts = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert (alerts[0]["row"], alerts[0]["field"], alerts[0]["event"]["f1"]) == (3, "f1", "\x1b[2Jodd")
     assert [it["loss"] for it in alerts] == sorted((it["loss"] for it in alerts), reverse=True)
+    assert main(["logs", "explain", str(model), str(log), "--output", str(tmp_path / "a.jsonl")]) == 0
+    assert list(map(json.loads, (tmp_path / "a.jsonl").read_text().splitlines())) == alerts
     assert main(["logs", "explain", str(model), str(log), "--top", "1"]) == 0
     shown = capsys.readouterr()
     assert shown.out.count("Row ") == 1
@@ -153,7 +162,8 @@ def test_the_command_starts_light_and_explains_without_torch(model_file, events,
     program = (
         "import sys; sys.modules['torch'] = None; from logicxai.cli import main;"
         "import logicxai_neural.logs.commands; assert 'numpy' not in sys.modules;"
-        "assert main(['logs', 'explain', *sys.argv[1:]]) == 0; assert main(['logs', 'demo']) == 2"
+        "assert main(['logs', 'explain', *sys.argv[1:]]) == 0; assert 'numba' not in sys.modules;"
+        "assert main(['logs', 'demo']) == 2"
     )
     log = write_csv(tmp_path / "log.csv", events)
     run = subprocess.run([sys.executable, "-c", program, model_file, log], capture_output=True, text=True)

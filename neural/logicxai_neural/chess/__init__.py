@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from logicxai.errors import LogicXAIError
 
 if TYPE_CHECKING:
-    from logicxai_neural.chess.advice import Advice as Advice
-    from logicxai_neural.chess.adviser import Adviser as Adviser
-    from logicxai_neural.chess.boards import board_in as board_in
-    from logicxai_neural.chess.training.run import train as train
+    from logicxai_neural.chess.advice import Advice
+    from logicxai_neural.chess.adviser import Adviser
+    from logicxai_neural.chess.boards import board_in
+    from logicxai_neural.chess.training.run import train
+
+__all__ = ["Advice", "Adviser", "board_in", "train"]
 
 _HOMES = {"Advice": "advice", "Adviser": "adviser", "board_in": "boards", "train": "training.run"}
 

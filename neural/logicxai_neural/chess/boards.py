@@ -8,7 +8,7 @@ import chess
 import chess.pgn
 
 from logicxai.errors import InputError
-from logicxai_neural.chess.training.sources import QuietGames, opened
+from logicxai_neural.chess.training.sources import QuietGames, text_of
 
 _MOVE_NUMBER = re.compile(r"(\d{1,5})\s*(?:(b|\.\.\.?|…)|w|\.)?", re.IGNORECASE)
 _LONGEST_FEN = 200
@@ -37,7 +37,7 @@ def board_in(
     if isinstance(source, Path) or (isinstance(source, str) and ".pgn" in source.lower()):
         board = _before(_game_in(Path(source), game), move)
     elif move is not None or game != 1:
-        raise InputError("A move number, or a game's, needs a PGN file. In a command, put a FEN in quotes.")
+        raise InputError("A move number, or a game's, needs a PGN file.")
     else:
         board = source.copy() if isinstance(source, chess.Board) else _of_fen(source)
     if board.chess960 or board.uci_variant != "chess":
@@ -79,7 +79,7 @@ def _of_fen(text: str) -> chess.Board:
 def _game_in(path: Path, number: int) -> chess.pgn.Game:
     if not isinstance(number, int) or number < 1:
         raise InputError(f"Games count from 1, so there is no game {number!r}.")
-    with opened(path) as file:
+    with text_of(path) as file:
         reached = all(chess.pgn.skip_game(file) for _ in range(number - 1))
         game = chess.pgn.read_game(file, Visitor=QuietGames) if reached else None
     if game is None or not (game.errors or game.next() or "FEN" in game.headers):

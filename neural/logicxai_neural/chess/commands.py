@@ -1,14 +1,18 @@
-"""`logicxai chess`. Imports wait until a command runs, since they are heavy, or import this module."""
+"""`logicxai chess`. Every run of `logicxai` imports this module, so it stays light."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from logicxai.cli.options import Flag
+from logicxai.cli.output import check_output, say, writing
 from logicxai.errors import InputError
+from logicxai_neural import chess
 
-app = App(help="A chess adviser that explains itself.")
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
+app = App(name="chess", help="A chess adviser that explains itself.")
+
+_FORMATS = {"": "text", ".txt": "text", ".json": "json", ".svg": "svg"}
 
 
 @app.command
@@ -16,7 +20,7 @@ def explain(
     position: str,
     /,
     move: str | None = None,
-    *,
+    *rest: Annotated[str, Parameter(show=False)],
     game: int = 1,
     threats: int = 3,
     removals: int | None = None,
@@ -30,7 +34,7 @@ def explain(
     """Recommend a move, name the threats, and prove which pieces the recommendation rests on.
 
     Args:
-        position: A FEN in quotes, or a PGN file.
+        position: A FEN, or a PGN file.
         move: For a PGN file, the move to advise on: 23 for White's, 23b or 23... for Black's. By default
             the one after the last.
         game: Which game of the PGN file, from 1.
@@ -39,26 +43,26 @@ def explain(
             there are few.
         about: What to prove: the recommended move, or which side leads.
         weights: A file from `logicxai chess train`. By default the shipped one.
-        format: By default that of the output's suffix, or text.
+        format: By default as the output is named: .txt, .json or .svg.
         output: A new file for the result. By default stdout.
         overwrite: Replace the output if it exists.
         random_state: The seed of LIME, RISE and the uncertainty.
     """
-    from logicxai.cli.output import writing
-    from logicxai_neural.chess import board_in
-
-    board = board_in(position, move, game=game)  # before torch loads, so that a mistake is told at once
-    from logicxai_neural.chess import Adviser
-
-    advice = Adviser(weights).explain(
+    move = move and " ".join([move, *rest])
+    if move and move.partition(" ")[0] in ("w", "b"):  # the rest of a FEN without quotes
+        position, move = f"{position} {move}", None
+    board = chess.board_in(position, move, game=game)  # mistakes are told before torch loads
+    check_output(output, overwrite, filter(None, [Path(position), weights]))
+    if not (kind := format or _FORMATS.get(output.suffix.lower() if output else "")):
+        raise InputError(
+            f"Cannot tell the format of {output}. Name it .svg, .json or .txt, or pass --format."
+        )
+    advice = chess.Adviser(weights).explain(
         board, threats=threats, removals=removals, about=about, random_state=random_state
     )
-    kind = format or (output.suffix.lower()[1:] if output else "text")
-    show = {"json": advice.to_json, "svg": advice.to_svg}.get(
-        kind, lambda: advice.to_text(plain=bool(output))
-    )
+    show = {"json": advice.to_json, "svg": advice.to_svg}.get(kind)
     with writing(output, overwrite) as write:
-        write(show())
+        write(show() if show else advice.to_text(plain=bool(output)))
 
 
 @app.command
@@ -92,16 +96,13 @@ def train(
         overwrite: Replace the output if it exists.
         random_state: The seed.
     """
-    from logicxai.cli.output import OVERWRITE_HINT, say
-    from logicxai_neural.chess import train
-
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}: it must be a file in a folder that exists.")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} exists already. {OVERWRITE_HINT}")
-    network = train(
+    check_output(output, overwrite, files)
+    folder = work or output.with_suffix(".work")
+    if folder.resolve() == output.resolve():
+        raise InputError(f"{output} cannot be both the output and the --work folder.")
+    network = chess.train(
         files,
-        work or output.with_suffix(".work"),
+        folder,
         positions=positions,
         depth=depth,
         epochs=epochs,

@@ -92,7 +92,7 @@ class Network(nn.Module):
         try:
             with reading(path), path.open("rb"), safetensors.safe_open(path, "pt") as file:
                 network.recipe = _recipe_in(file.metadata() or {}, path)
-                network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                network.load_state_dict(file.get_tensors())
         except (safetensors.SafetensorError, RuntimeError, json.JSONDecodeError):
             raise ModelError(f"{path} is damaged, or is not a safetensors file.") from None
         if not all(weights.isfinite().all() for weights in network.parameters()):

@@ -119,7 +119,7 @@ class Alerts(Sequence[Alert]):
         return (each() for each in self._listed)
 
     def __str__(self) -> str:
-        listed = f", of which the worst {len(self):,} are listed" * (len(self) < self.total)
+        listed = f", listing the worst {len(self):,}" * (len(self) < self.total)
         return f"{counted(self.total, 'alert')} among {counted(self.events, 'event')}{listed}."
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ import numpy as np
 
 from logicxai.api.options import seconds
 from logicxai.arrays import Floats
-from logicxai.baselines.options import whole
 from logicxai.errors import InputError, suggestion
 from logicxai.results.display import Card, Result, counted
 from logicxai.space.files import created
@@ -72,7 +72,8 @@ class Analyst(Result):
             top: How many of the worst alerts to keep. None keeps all, in memory that grows with them.
             time_limit: Seconds for each alert's sufficient fields, and again for its contrastive ones.
         """
-        top = None if top is None else whole("top", top)
+        if top is not None and (not isinstance(top, Integral) or top < 1):
+            raise InputError(f"The number of alerts to list is a whole number, at least 1, not {top!r}.")
         limit, source = seconds(time_limit), self._open(log)
         worst: list[tuple[float, int, int, tuple[str, ...]]] = []
         events = total = 0

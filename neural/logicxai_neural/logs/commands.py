@@ -1,14 +1,12 @@
 """`logicxai logs`. Every run of `logicxai` imports this module, so it stays light."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cyclopts import App
 
 from logicxai.cli.options import Flag, Format, Names
-from logicxai.cli.output import OVERWRITE_HINT, say, with_progress, writing
-from logicxai.errors import InputError
+from logicxai.cli.output import check_output, say, with_progress, writing
 from logicxai_neural import logs
 
 if TYPE_CHECKING:
@@ -17,6 +15,7 @@ if TYPE_CHECKING:
 app = App(name="logs", help="Learn a log's normal events, and explain the alerts.")
 
 _TOP = {"text": 20, "json": 1000}
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @app.command
@@ -49,13 +48,15 @@ def train(
         random_state: Seeds the network's training.
         overwrite: Replace the model file if it exists.
     """
-    _check_output(output, overwrite, [log, *more])
+    from logicxai.cli.inputs.words import split
+
+    check_output(output, overwrite, [log, *more])
     analyst = logs.train(
         log,
         *more,
-        fields=_split(fields),
-        ignore=_split(ignore),
-        categories=_split(categories),
+        fields=split(fields),
+        ignore=split(ignore),
+        categories=split(categories),
         window=window,
         false_alarms=false_alarms,
         method=method,
@@ -72,7 +73,7 @@ def explain(
     /,
     *,
     top: int | Literal["all"] | None = None,
-    format: Format = "text",
+    format: Format | None = None,
     time_limit: float = 10.0,
     output: Path | None = None,
     overwrite: Flag = False,
@@ -83,13 +84,13 @@ def explain(
         model: A file from `logicxai logs train`.
         log: The events to score.
         top: How many alerts to explain, or all. By default 20 as text, and 1,000 as JSON.
-        format: Text, or a line of JSON for each alert.
+        format: Text, or a line of JSON for each alert. By default as the output is named, or text.
         time_limit: Seconds for each alert's sufficient fields, and again for its contrastive ones.
         output: Write to this file.
         overwrite: Replace the output file if it exists.
     """
-    if output:
-        _check_output(output, overwrite, [model, log])
+    check_output(output, overwrite, [model, log])
+    format = format or ("json" if output and output.suffix.lower() in _JSON_SUFFIXES else "text")
     most = None if top == "all" else _TOP[format] if top is None else top
     alerts = logs.Analyst.load(model).explain(log, top=most, time_limit=time_limit)
     _show(alerts, format, output, overwrite)
@@ -117,17 +118,3 @@ def _show(alerts: "Alerts", format: Format, output: Path | None = None, overwrit
     with writing(output, overwrite) as write:
         for rank, alert in enumerate(with_progress(alerts, "Explaining")):
             write(alert.to_json() if format == "json" else "\n" * bool(rank) + str(alert))
-
-
-def _split(names: Names) -> list[str]:
-    return [name.strip() for listed in names for name in listed.split(",") if name.strip()]
-
-
-def _check_output(output: Path, overwrite: bool, inputs: Iterable[Path]) -> None:
-    """Before the long work, and not after it."""
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"Cannot write {output}: it must be a file in a folder that exists.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise InputError(f"{output} is also an input. Choose another file.")
-    if output.exists() and not overwrite:
-        raise InputError(f"{output} exists already. {OVERWRITE_HINT}")

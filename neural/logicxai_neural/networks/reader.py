@@ -24,17 +24,10 @@ from logicxai.models.readers.networks.tensors import Link, Traced, concluded, re
 from logicxai.models.readers.recognition import UnsupportedError, name_of
 from logicxai_neural.networks.operations import COMPARISONS, Operations
 
-_MOVES: tuple[str, ...] = (
-    "cat",
-    "stack",
-    "flip",
-    "roll",
-    "repeat",
-    "index",
-    "index_select",
-    "constant_pad_nd",
+_MOVES = (
+    *("cat", "stack", "flip", "roll", "repeat", "index", "index_select", "constant_pad_nd"),
+    *("reflection_pad1d", "reflection_pad2d", "replication_pad1d", "replication_pad2d"),
 )
-_MOVES += ("reflection_pad1d", "reflection_pad2d", "replication_pad1d", "replication_pad2d")
 """These only move values, so they are run on the units' numbers."""
 _VIEWS = ("_unsafe_view", "unsafe_split")
 _FLOATS = (torch.float32, torch.float64)

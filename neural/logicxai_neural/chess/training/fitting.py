@@ -131,7 +131,7 @@ def _restore(path: Path, recipe: dict[str, Any], network: Network, optimiser: to
         return 0
     try:
         with safetensors.safe_open(path, "pt") as file:
-            facts, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            facts, tensors = file.metadata() or {}, file.get_tensors()
     except safetensors.SafetensorError:
         raise InputError(f"{path} is damaged. Delete it to train from the start.") from None
     if facts.get("recipe") != json.dumps(recipe):

@@ -1,24 +1,22 @@
 """Games, positions and puzzles, read as lines of play."""
 
-import bz2
-import csv
-import gzip
 import logging
-import lzma
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO, cast
 
 import chess.pgn
 
 from logicxai.errors import InputError
-from logicxai.space.files.text import encoding_of, reading
+from logicxai.space.files import folded
+from logicxai.space.files.formats import DELIMITERS, delimited
+from logicxai.space.files.text import encoding_of, opened
 
 MOST_LINES = 1_000_000
-_OPENERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
+_PACKED = (".bz2", ".gz", ".xz")
+_VARIANTS = ("standard", "from position")
 
 
 class Line(NamedTuple):
@@ -30,12 +28,12 @@ class Line(NamedTuple):
 
 def read_lines(path: Path) -> list[Line]:
     """What a PGN, EPD or puzzle file holds. It may be compressed."""
-    kind = Path(path.stem if path.suffix.lower() in _OPENERS else path.name).suffix.lower()
+    kind = Path(path.stem if path.suffix.lower() in _PACKED else path.name).suffix.lower()
     if kind not in _READERS:
         raise InputError(
-            f"{path} should end in {', '.join(_READERS)}, perhaps followed by {', '.join(_OPENERS)}."
+            f"{path} should end in {', '.join(_READERS)}, perhaps followed by {', '.join(_PACKED)}."
         )
-    with opened(path) as file:
+    with text_of(path) as file:
         lines = list(islice(_READERS[kind](file, path), MOST_LINES))
     if not lines:
         raise InputError(f"{path} holds no positions.")
@@ -45,15 +43,10 @@ def read_lines(path: Path) -> list[Line]:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[TextIO]:
+def text_of(path: Path) -> Iterator[TextIO]:
     """A text file, plain or compressed."""
-    opener = _OPENERS.get(path.suffix.lower())
-    encoding = "utf_8_sig" if opener else encoding_of(path)
-    try:
-        with reading(path), (opener or open)(path, "rt", encoding=encoding, errors="replace") as file:
-            yield file
-    except (EOFError, lzma.LZMAError, zlib.error, csv.Error) as error:
-        raise InputError(f"{path} is damaged: {error}.") from None
+    with opened(path, "rt", encoding=encoding_of(path), errors="replace") as file:
+        yield cast(TextIO, file)
 
 
 class QuietGames(chess.pgn.GameBuilder[chess.pgn.Game]):
@@ -65,10 +58,7 @@ class QuietGames(chess.pgn.GameBuilder[chess.pgn.Game]):
 
 def _games(file: TextIO, _: Path) -> Iterator[Line]:
     while game := chess.pgn.read_game(file, Visitor=QuietGames):
-        if game.errors or game.headers.get("Variant", "Standard").lower() not in (
-            "standard",
-            "from position",
-        ):
+        if game.errors or game.headers.get("Variant", "Standard").lower() not in _VARIANTS:
             yield Line("")
         elif game.next() or "FEN" in game.headers:
             moves = " ".join(move.uci() for move in game.mainline_moves())
@@ -80,13 +70,15 @@ def _positions(file: TextIO, _: Path) -> Iterator[Line]:
 
 
 def _puzzles(file: TextIO, path: Path) -> Iterator[Line]:
-    header = file.readline().lower()
-    delimiter = max(",;\t", key=header.count)
-    columns = [name.strip() for name in next(csv.reader([header], delimiter=delimiter), [])]
+    header = file.readline()
+    rows = delimited(lambda: chain([header], file), max(DELIMITERS, key=header.count))
+    columns = [folded(name) for row in islice(rows, 1) for name in row.cells]
     if "fen" not in columns:
         raise InputError(f"{path} needs a header with the column 'fen', and for puzzles also 'moves'.")
-    for row in csv.DictReader(file, columns, restval="", delimiter=delimiter):
-        yield Line(row["fen"], row.get("moves", ""))
+    for row in rows:
+        cells = dict(zip(columns, row.cells, strict=False))
+        if "".join(row.cells).strip():
+            yield Line(cells.get("fen", ""), cells.get("moves", ""))
 
 
 _READERS = {".pgn": _games, ".epd": _positions, ".fen": _positions, ".csv": _puzzles}

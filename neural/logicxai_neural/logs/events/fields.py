@@ -67,7 +67,10 @@ def fields_of(
         else:
             fields.append(Field(name, _common_numbers(cells, numbers)))
     if not fields:
-        raise InputError("Every field looks like a clock or an identifier. Choose the fields.")
+        raise InputError(
+            "Every field looks like a clock or an identifier. Choose the fields or, if the lines are free "
+            "text, first split them into fields, as CSV or JSON Lines."
+        )
     return fields
 
 

@@ -13,7 +13,7 @@ from logicxai.api.batches.progress import with_progress
 from logicxai.errors import InputError, listing, suggestion
 from logicxai.results.display import counted
 from logicxai.space.files import folded
-from logicxai.space.files.formats import Line, delimited, text_lines
+from logicxai.space.files.formats import Line, delimited, refuse_json_array, text_lines
 from logicxai.space.files.text import encoding_of
 from logicxai_neural.logs.events.layout import layout_of
 from logicxai_neural.logs.events.records import parsed, record_line, records_of
@@ -119,8 +119,7 @@ class Log:
         filled, text = [line.strip() for line in opening if line.strip()], chain(opening, text)
         if not filled:
             raise InputError(f"{path} is empty.")
-        if filled[0] == "[" or filled[0].startswith("[{"):
-            raise InputError(f"{path} holds a JSON array. Save it as JSON Lines, with one object a line.")
+        refuse_json_array(path, filled[0])
         if 2 * sum(line[:2] in ('{"', "{ ") for line in filled) >= len(filled):
             return self._of_records((at, parsed(line)) for at, line in enumerate(text, 1) if line.strip())
         self._keyed = False

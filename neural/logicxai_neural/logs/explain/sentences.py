@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from logicxai.arrays import Floats, Ints
+from logicxai.arrays import Array, Ints
 from logicxai_neural.logs.events import lanl
 from logicxai_neural.logs.model.events import EventModel
 
@@ -39,7 +39,7 @@ def sentence(model: EventModel, cells: Sequence[str], event: Ints, field: int, n
     return f"{claim}; here it is {own}{unseen}."
 
 
-def _how_often(seen: Floats, code: int) -> str:
+def _how_often(seen: Array, code: int) -> str:
     if 2 * seen[code] > seen.sum():
         return "usually"
     return "most often" if seen[code] == seen.max() else "sometimes"

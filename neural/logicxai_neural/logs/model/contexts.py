@@ -63,7 +63,7 @@ class Contexts:
 
     def depths(self, states: Ints) -> Ints:
         """How many fields of the window training saw together."""
-        return self.depth[self.node_of[states]]
+        return np.asarray(self.depth[self.node_of[states]])
 
     def endings(self, states: Ints, depth: int) -> Ints:
         """The states' endings of this many fields, or of none where they have fewer."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array
 
-from logicxai.arrays import Bools, Floats, Ints
+from logicxai.arrays import Array, Bools, Floats, Ints
 from logicxai_neural.logs.model.contexts import Contexts, position
 from logicxai_neural.logs.model.tally import Runs
 
@@ -46,7 +46,7 @@ class Counts:
     def codes(self, tokens: Ints) -> Ints:
         return position(self.known, tokens)
 
-    def seen_after(self, ending: Ints) -> Floats:
+    def seen_after(self, ending: Ints) -> Array:
         """How often each code followed these tokens in training."""
         runs = (self.runs.tokens[:, -1 - len(ending) : -1] == ending).all(axis=1)
         return np.bincount(self.codes(self.runs.tokens[runs, -1]), self.runs.counts[runs], self.size)

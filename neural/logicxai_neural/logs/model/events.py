@@ -12,6 +12,7 @@ from logicxai_neural.logs.model.predictor import Predictor
 from logicxai_neural.logs.model.tally import Vocabulary
 
 _COMPARABLE = 1 / 3
+"""The least share of a field's loss that an earlier one needs to take its blame."""
 
 
 def field_losses(predictors: Sequence[Predictor], events: Ints) -> Floats:
