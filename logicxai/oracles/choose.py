@@ -35,13 +35,13 @@ class ConstrainedOracle(Oracle):
         self, backend: str, inner: Oracle, space: Space, circuits: list[Node], complete: bool
     ) -> None:
         self.backend, self.inner, self.circuits = backend, inner, circuits
-        self._space, self._complete = space, complete
+        self.space, self._complete = space, complete
 
     @cached_property
     def _encoding(self) -> "Encoding":
         from logicxai.formulas.encoding import Encoding
 
-        return Encoding(self._space, all_of(self.circuits))
+        return Encoding(self.space, all_of(self.circuits))
 
     def search(self, goal: Goal, anchor: Floats, deadline: Deadline, where: Formula | None = None) -> Search:
         """Start the questions for one answer. `where` is a further condition on its points."""
@@ -51,7 +51,7 @@ class ConstrainedOracle(Oracle):
         from logicxai.oracles.lazy import LazySearch
         from logicxai.oracles.sat import SatSearch
 
-        condition = where is None or lower(where, self._space)
+        condition = where is None or lower(where, self.space)
         if goal is None:
             search: Search = SatSearch(self._encoding, anchor, deadline)
         else:
@@ -76,7 +76,7 @@ def oracle_for(
     if not isinstance(model, Classifier | Ensemble):
         raise ModelError(f"No back end takes a {type(model).__name__}.")
     if backend == "trees" or (backend is None and isinstance(model, Ensemble)):
-        return _on_trees(model, circuits)
+        return _on_trees(model, circuits, constraints)
     if backend == "bdd":
         return _on_diagrams(model, circuits)
     return _on_clauses(model, circuits, try_diagrams=backend is None)
@@ -91,13 +91,18 @@ def _on_network(model: Network, circuits: list[Node], backend: str | None) -> Co
     return ConstrainedOracle(name, oracle, model.accepted, circuits, True)
 
 
-def _on_trees(model: Classifier | Ensemble, circuits: list[Node]) -> ConstrainedOracle:
+def _on_trees(
+    model: Classifier | Ensemble, circuits: list[Node], constraints: Constraints | None
+) -> ConstrainedOracle:
+    from logicxai.oracles.sums import SumOracle, sums_of
     from logicxai.oracles.trees import TreeOracle
 
     if not isinstance(model, Ensemble):
         raise InputError("The 'trees' back end takes only tree models. Use 'sat' or 'bdd' for a Classifier.")
     forms = [plain_clauses(circuit, model.space) for circuit in circuits]
-    oracle = TreeOracle(model, [clause for form in forms for clause in form or ()])
+    clauses = [clause for form in forms for clause in form or ()]
+    sums = list(sums_of(constraints)) if constraints and None in forms else []
+    oracle = SumOracle(model, clauses, sums) if sums else TreeOracle(model, clauses)
     return ConstrainedOracle("trees", oracle, model.space, circuits, None not in forms)
 
 
