@@ -1,0 +1,36 @@
+"""The short cuts to a feature's relevance."""
+
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+from hypothesis import given
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+import logicxai as lx
+from logicxai.explain import relevance
+from tests.explain.settings import settings
+
+
+@given(setting=settings())
+def test_a_feature_that_never_helps_is_in_no_reason(setting):
+    explainer, truth = setting.explainer(backend="trees"), setting.definitions()
+    question, _ = explainer.subject.question(setting.row)
+    status = [truth.relevance(name) for name in setting.space]
+    held = frozenset(at for at, word in enumerate(status) if word == "necessary")
+    for feature in question.features - question.tied - held:
+        assert status[feature] == "irrelevant" or not relevance._never_helps(question, feature, held)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LogisticRegression(), GradientBoostingClassifier(n_estimators=200, max_depth=1, learning_rate=0.5)],
+)
+def test_features_that_speak_against_the_class_need_no_list_of_contrasts(model):
+    """It is a vote of 30, in which some 10 of the 25 votes for the class overturn it: millions of contrasts."""
+    votes = np.random.default_rng(0).integers(2, size=(2000, 30))
+    explainer = lx.Explainer(model.fit(votes, votes.sum(axis=1) > 15), votes, time_limit=60)
+    with patch.object(relevance, "_GLANCE_SECONDS", 60):
+        found = explainer.relevance(np.repeat([1, 0], [25, 5]))
+    assert list(found.values()) == ["relevant"] * 25 + ["irrelevant"] * 5
