@@ -34,18 +34,22 @@ def all_cheapest(question: Question, costs: Sequence[float]) -> Iterator[Feature
 def _sufficient(question: Question, family: HittingSets) -> Iterator[Features]:
     """The candidates that suffice. Each of the others adds a contrast that it misses.
 
-    A contrast raises the bound most if it shares little with the others, so it avoids their features.
+    A contrast raises the bound most if it shares little with the others, so it avoids their features. But
+    making one minimal takes a proof for each feature, which is not worth it if it is short already.
     """
     met: Counter[int] = Counter()
+    longest = 0  # of the minimal ones
     for candidate in family.candidates(question.mind_the_time):
         counterexample = question.counterexample(candidate)
         if counterexample is None:
             yield candidate
             continue
-        order = sorted(question.order, key=met.__getitem__, reverse=True)
-        change = question.against.grow(
-            question.region.fixing(candidate, question.point), order, counterexample
-        )
-        contrast = question.features - question.shared_with(change.point)
+        contrast = question.features - question.shared_with(counterexample)
+        if len(contrast) > longest:
+            order = sorted(question.order, key=met.__getitem__, reverse=True)
+            region = question.region.fixing(candidate, question.point)
+            change = question.against.grow(region, order, counterexample)
+            contrast = question.features - question.shared_with(change.point)
+            longest = max(longest, len(contrast))
         met.update(contrast)
         family.add(contrast)
