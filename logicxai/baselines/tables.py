@@ -19,7 +19,7 @@ from logicxai.formulas.evaluation import evaluate
 from logicxai.models.readers.inputs import Column, Inputs
 from logicxai.space import Category, Domain, Table
 
-_MOST_DONORS = 50_000  # a row's number fits 16 bits
+_MOST_DONORS = 50_000
 _MOST_REDRAWS = 200
 
 
@@ -68,12 +68,18 @@ class Rows:
         return point
 
     def drawn(self, count: int, random: np.random.Generator) -> Floats:
-        """Points that take each feature from a row of its own choosing."""
+        """Points that take each feature from a row of its own choosing.
+
+        Random numbers would cost more than the copying, so all features read one stream of them. Each starts
+        at a different place, so a point's features are independent, as are a feature's values.
+        """
         points = np.empty((count, len(self.space)), order="F")  # whole columns are quicker to work on
-        chosen = random.integers(len(self.donors), size=(len(self.features), count), dtype=np.uint16)
-        for rows, columns in zip(chosen, self.features.values(), strict=True):
+        starts = random.choice(count + len(self.features), len(self.features), replace=False)
+        stream = random.integers(len(self.donors), size=starts.max() + count)
+        for start, columns in zip(starts.tolist(), self.features.values(), strict=True):
+            rows = stream[start : start + count]
             for column in columns:
-                self.donors[:, column].take(rows, out=points[:, column], mode="clip")  # which needs no buffer
+                self.donors[:, column].take(rows, out=points[:, column], mode="wrap")  # which needs no buffer
         return points
 
     def by_column(self, by_feature: Array) -> Array:
