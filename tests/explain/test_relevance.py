@@ -28,7 +28,7 @@ def test_a_feature_that_never_helps_is_in_no_reason(setting):
     [LogisticRegression(), GradientBoostingClassifier(n_estimators=200, max_depth=1, learning_rate=0.5)],
 )
 def test_features_that_speak_against_the_class_need_no_list_of_contrasts(model):
-    """It is a vote of 30, in which some 10 of the 25 votes for the class overturn it: millions of contrasts."""
+    """Any 10 of the 25 votes for the class overturn it, which makes millions of contrasts."""
     votes = np.random.default_rng(0).integers(2, size=(2000, 30))
     explainer = lx.Explainer(model.fit(votes, votes.sum(axis=1) > 15), votes, time_limit=60)
     with patch.object(relevance, "_GLANCE_SECONDS", 60):
