@@ -15,13 +15,10 @@ from tests.readers import kit
 from tests.symbolic.formulas import pick
 
 
-def tree_model(rng, family, large):
+def tree_model(rng, family, classes, large):
     """Large ones have dozens of trees, so that bounds alone do not settle their questions."""
-    trees, depth = (
-        (pick(rng, [24, 32, 50]), pick(rng, [3, 4, 6]))
-        if large
-        else (pick(rng, [2, 4, 7]), pick(rng, [1, 2, 4]))
-    )
+    trees = pick(rng, [24, 32, 50] if large else [2, 4, 7])
+    depth = pick(rng, [3, 4, 6] if large else [1, 2, 4])
     weighted = {"class_weight": pick(rng, [None, None, "balanced"])}
     grown = {"max_depth": pick(rng, [depth + 1, None])} | weighted
     sized = {"n_estimators": trees, "max_depth": depth}
@@ -40,6 +37,7 @@ def tree_model(rng, family, large):
                 {"max_cat_to_onehot": 1},
                 {"booster": "dart", "rate_drop": 0.3},
                 {"base_score": 0.5},
+                {"objective": "multi:softmax"} if classes > 2 else {},
             )
         ],
         "lightgbm": [
@@ -49,6 +47,7 @@ def tree_model(rng, family, large):
                 {"max_cat_to_onehot": 1},
                 {"boosting_type": "dart"},
                 {"zero_as_missing": True},
+                {"objective": "multiclassova" if classes > 2 else "cross_entropy"},
                 {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1},
             )
         ],

@@ -77,7 +77,7 @@ def _fitted(rng, family, count, large):
     targets = np.array(list(classes))[random_targets(rng, features, rows, size)]
 
     if is_tree:
-        estimator = estimators.tree_model(rng, family, large)
+        estimator = estimators.tree_model(rng, family, size, large)
     else:
         estimator = estimators.linear(rng, size) if family == "linear" else estimators.network(rng)
     categories = {it.name: it.values for it in features if it.kind == "category" and form == "own categories"}
@@ -137,11 +137,16 @@ def _torch(rng, count):
     import torch
     from torch import nn
 
+    class Sign(nn.Module):
+        def forward(self, values):
+            return values.sign()
+
     kinds = _NUMBERS if rng.random() < 0.3 else _NUMBERS[:-1]
     features = random_features(rng, count, kinds, gaps=False, bounded=True, points=_POINTS)
     rows, size, width = random_rows(rng, features, 40), pick(rng, [2, 2, 3]), pick(rng, [3, 6])
     dtype, whole = pick(rng, [torch.float32, torch.float64]), rng.random() < 0.5
-    activation = pick(rng, [nn.ReLU(), nn.ReLU(), nn.LeakyReLU(0.25), nn.Hardtanh()])
+    activations = [nn.ReLU(), nn.ReLU(), nn.LeakyReLU(0.25), nn.Hardtanh()]
+    activation = pick(rng, activations + [Sign(), Sign()] * ("real" not in kinds))
     module = nn.Sequential(nn.Linear(count, width), activation, nn.Linear(width, size)).to(dtype)
     module.requires_grad_(False)
 

@@ -134,6 +134,17 @@ def _random_distance(case):
     return {"nearest": True, "distance": measure, "weights": weights}, cost
 
 
+def _clear_of_rounding(case, points):
+    """A linear model or a network promises the nearest of those rows whose own class it can prove."""
+    clear = points.copy()
+    for index in np.flatnonzero(points) if case.setting.explainer.backend in ("linear", "relu") else ():
+        row = case.world.grid.row(index)
+        if case.setting.explainer.check(row, list(row)).holds:
+            break
+        clear[index] = False
+    return clear
+
+
 def nearest(case, most=1):
     """Changed numbers keep to their resolution for as long as any counterfactual does."""
     request, row, grid = Request(case), case.decision.row, case.world.grid
@@ -155,12 +166,14 @@ def nearest(case, most=1):
             math.isclose(distance, contrast.distance, rel_tol=_TOLERANCE), f"{contrast!r} is at {distance}"
         )
         on_steps = within_box(contrast.counterfactual, steps)
-        least = distances[left & stepped if on_steps else left].min(initial=math.inf)
-        require(contrast.lower_bound <= least * (1 + _TOLERANCE), f"{contrast!r} is beaten at {least}")
-        if contrast.kind != "nearest":
+        nearer = (left & stepped if on_steps else left) & (
+            distances * (1 + _TOLERANCE) < contrast.lower_bound
+        )
+        request.require_none(_clear_of_rounding(case, nearer))
+        if contrast.kind != "nearest" or nearer.any():
             return False
         require(contrast.lower_bound == contrast.distance, f"{contrast!r} has another lower bound")
-        require(on_steps or not (left & stepped).any(), f"{contrast!r} leaves the resolution needlessly")
+        request.require_none(_clear_of_rounding(case, left & stepped & (not on_steps)))
         if case.setting.exhaustive and not contrast.minimal and not fewer:
             return False
         earlier.append(set(contrast.features))
