@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 
 from logicxai.argumentation.clashes import Claim, Clashes
+from logicxai.argumentation.supports import shortened
 from logicxai.explain.limits import mind_the_time
 from logicxai.models.sample import Sample, Term, first
 from logicxai.oracles.feasible import Feasible
@@ -32,12 +33,9 @@ class Envelope:
         mind_the_time(deadline)
         sample, row = self.sample, first(self._uncovered)
         cells, label = sample.term_of(row), sample.label_of(row)
-        term, rivals = cells, sample.rivals(label)
-        for feature in sample.least_telling_first(cells, label, self._feasible.identifiers):
-            shorter = tuple(cell for cell in term if cell != cells[feature])
-            if not sample.matching(shorter, rivals) and not self._members.against(
-                Claim(shorter, label), deadline
-            ):
-                term = shorter
+        order = sample.least_telling_first(cells, label, self._feasible.identifiers)
+        term = shortened(
+            sample, cells, label, order, lambda it: not self._members.against(Claim(it, label), deadline)
+        )
         self._members.add(Claim(term, label))
         self._uncovered &= ~sample.matching(term)

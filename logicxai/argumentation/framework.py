@@ -7,7 +7,7 @@ from logicxai.argumentation.clashes import Claim, Clashes, meeting
 from logicxai.argumentation.graph import MOST_ARGUMENTS, Graph
 from logicxai.argumentation.rules import Rule, point_where
 from logicxai.argumentation.selections import accepted_by
-from logicxai.argumentation.supports import supports
+from logicxai.argumentation.supports import shortened, supports
 from logicxai.arrays import Floats
 from logicxai.errors import InputError
 from logicxai.explain.limits import mind_the_time
@@ -123,10 +123,7 @@ class Framework:
     def _minimal(self, objection: Objection) -> Claim:
         sample, term, label = self.sample, objection.term, objection.label
         order = sample.least_telling_first(sample.term_of(last(sample.matching(term))), label, ())
-        for feature in order:
-            shorter = tuple(cell for cell in term if sample.feature_of[cell] != feature)
-            term = term if sample.matching(shorter, sample.rivals(label)) else shorter
-        return Claim(term, label)
+        return Claim(shortened(sample, term, label, order), label)
 
 
 def _objection(search: RefutationSearch, held: Term, ignored: Bits = 0) -> Objection | None:

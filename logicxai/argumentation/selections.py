@@ -6,14 +6,17 @@ whether a kept extension has an argument. All kept extensions have it exactly if
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from logicxai.argumentation.graph import Graph
-from logicxai.explain.limits import solved
+from logicxai.explain.limits import mind_the_time
 from logicxai.models.sample import Bits, bits_of, members
 from logicxai.oracles.interface import Deadline
+from logicxai_solvers.maxsat import first_in_order, most_of
+from logicxai_solvers.sat import Session
 
 SELECTIONS = ("max", "card", "incl_i", "card_i", "incl_c", "card_c", "mix")
 INFERENCES = ("universal", "existential", "one")
@@ -46,14 +49,12 @@ class Choice:
     def __init__(
         self, graph: Graph, selection: str, deadline: Deadline, required: Sequence[int] = ()
     ) -> None:
-        from logicxai_solvers.cnf import Cnf
-        from logicxai_solvers.sat import Solver
-
-        self._graph, self._selection, self._deadline, self._cnf = graph, selection, deadline, Cnf()
+        self._graph, self._selection = graph, selection
+        self._session = Session(partial(mind_the_time, deadline))
+        self._cnf = self._session.cnf
         self._has = has = [self._cnf.variable() for _ in graph.claims]
         self._cnf.clauses += [[-has[one], -has[other]] for one, other in graph.attacks()]
         self._cnf.clauses += [[has[position]] for position in required]
-        self._solver = Solver(self._cnf)
         self._goal_variables = self._goals(_INCLUSIONS[selection]) if selection in _INCLUSIONS else []
         self._families: list[list[int]] = []
         self._unseen = self._cnf.variable()
@@ -66,7 +67,7 @@ class Choice:
     def extensions(self) -> Iterator[Bits]:
         """Each kept extension once."""
         while (family := self._new_family([])) is not None:
-            while self._solve(family):
+            while self._session.find(family):
                 yield (extension := self._extension())
                 self._cnf.clauses.append(
                     [self._has[each] for each in members(self._graph.everything ^ extension)]
@@ -83,13 +84,13 @@ class Choice:
 
     def preferred(self) -> Bits:
         """The extension of the first family that has the most preferred arguments."""
-        self._cnf.clauses += [[literal] for literal in self._greedily(self._goal_variables)]
-        kept = set(self._greedily(self._has))
+        self._cnf.clauses += [[literal] for literal in first_in_order(self._session, self._goal_variables)]
+        kept = set(first_in_order(self._session, self._has))
         return bits_of(np.array([variable in kept for variable in self._has], bool))
 
     def score(self) -> dict[str, int]:
         """How much the kept extensions have of each thing that the selection counts."""
-        self._solve([])
+        self._session.find()
         extension = set(members(self._extension()).tolist())
         return {
             measure: sum(not extension.isdisjoint(goal) for goal in self._graph.goals(measure))
@@ -100,35 +101,31 @@ class Choice:
         """An extension that has an argument for each row that is not contradicted, if there is one."""
         goals, sample = self._goals("rows"), self._graph.sample
         possible = len(goals) == (sample.distinct & ~sample.contradicted).bit_count()
-        return self._extension() if possible and self._solve(goals) else None
+        return self._extension() if possible and self._session.find(goals) else None
 
     def _extension_with(self, position: int) -> Bits:
         """A kept extension that has this argument, or none."""
         has = self._has[position]
         for family in chain(self._families.copy(), iter(lambda: self._new_family([has]), None)):
-            if self._solve([has, *family]):
+            if self._session.find([has, *family]):
                 return self._extension()
         return 0
 
     def _new_family(self, steering: list[int]) -> list[int] | None:
         """A new maximal set of goals, which includes as many as can go with the steering literals."""
-        if not self._solve([self._unseen, *steering]):
+        if not self._session.find([self._unseen, *steering]):
             return None
         goals = self._goal_variables
-        family = self._greedily(goals, self._greedily(goals, [self._unseen, *steering]))
+        family = first_in_order(
+            self._session, goals, first_in_order(self._session, goals, [self._unseen, *steering])
+        )
         self._families.append(family)
         self._cnf.clauses.append([-self._unseen, *sorted(set(goals) - set(family))])
         return family
 
     def _require_most(self) -> None:
-        from logicxai_solvers.maxsat import most_of
-
-        def core(assumptions: list[int]) -> set[int] | None:
-            return None if self._solve(assumptions) else self._solver.core()
-
         for measure in MEASURES[self._selection]:
-            best = most_of(self._goals(measure), self._cnf, core)
-            self._cnf.clauses += [[literal] for literal in best]
+            self._cnf.clauses += [[literal] for literal in most_of(self._session, self._goals(measure)) or ()]
 
     def _require_matching(self) -> None:
         """With two classes, a largest extension lacks just one end of each edge of a maximum matching."""
@@ -152,18 +149,5 @@ class Choice:
         self._cnf.clauses += [[-goal, *(self._has[each] for each in arguments)] for goal, arguments in goals]
         return [goal for goal, _ in goals]
 
-    def _greedily(self, literals: Sequence[int], given: Sequence[int] = ()) -> list[int]:
-        """Each literal that can hold with the given ones and those kept before it."""
-        kept: list[int] = []
-        holds = [False] * len(literals)
-        for position, literal in enumerate(literals):
-            if not holds[position] and self._solve([literal, *given, *kept], prefer=literals[position:]):
-                holds = self._solver.values(literals)
-            kept += [literal] * holds[position]
-        return kept
-
-    def _solve(self, assumptions: list[int], prefer: Sequence[int] = ()) -> bool:
-        return solved(self._solver, assumptions, self._deadline, prefer)
-
     def _extension(self) -> Bits:
-        return self._graph.extended(bits_of(np.array(self._solver.values(self._has), bool)))
+        return self._graph.extended(bits_of(np.array(self._session.values(self._has), bool)))

@@ -1,6 +1,6 @@
 """The minimal reasons of a whole class at once, or those that some cells allow."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from logicxai.explain.limits import mind_the_time
@@ -23,6 +23,22 @@ class _Partial(NamedTuple):
         return (
             _Partial((*self.cells, cell), good, bad, (*critical, self.bad ^ bad)) if all(critical) else None
         )
+
+
+def shortened(
+    sample: Sample,
+    term: Term,
+    label: int,
+    order: Iterable[int],
+    fits: Callable[[Term], bool] = lambda _: True,
+) -> Term:
+    """Drop these features in turn, wherever what is left still fits, and matches no row of another class."""
+    rivals = sample.rivals(label)
+    for feature in order:
+        shorter = tuple(cell for cell in term if sample.feature_of[cell] != feature)
+        if not sample.matching(shorter, rivals) and fits(shorter):
+            term = shorter
+    return term
 
 
 def supports(

@@ -2,48 +2,45 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from logicxai.axioms.axiom import Axiom, Breach, Offer
 from logicxai.axioms.stage import Stage
-from logicxai.explain.limits import solved
-from logicxai_solvers.cnf import Cnf
-from logicxai_solvers.sat import Solver
+from logicxai.explain.limits import mind_the_time
+from logicxai_solvers.maxsat import first_in_order
+from logicxai_solvers.sat import Session
 
 
 class Synthesis:
     """Each axiom is encoded when it is first assumed, behind a switch."""
 
     def __init__(self, stage: Stage) -> None:
-        self._stage, self._cnf = stage, Cnf()
-        self._solver = Solver(self._cnf)
-        self._gives: dict[Offer, int] = defaultdict(self._cnf.variable)
+        self._stage, self._session = stage, Session(partial(mind_the_time, stage.setting.deadline))
+        self._gives: dict[Offer, int] = defaultdict(self._session.variable)
         self._switches: dict[Axiom, int] = {}
 
     def possible(self, axioms: Sequence[Axiom]) -> bool:
         """Whether some explainer has all these properties."""
-        return self._solve(list(map(self._switch, axioms)))
+        return self._session.find(list(map(self._switch, axioms)))
 
     def breaching(self, premises: Sequence[Axiom], axiom: Axiom) -> tuple[Breach, list[Offer]] | None:
         """A breach that an explainer with the premises commits, and a minimal such explainer."""
         switches = list(map(self._switch, premises))
         for breach in self._breaches(axiom):
-            if self._solve(assumed := [-literal for literal in self._clause(breach)] + switches):
+            if self._session.find(assumed := [-literal for literal in self._clause(breach)] + switches):
                 return breach, self._least(assumed)
         return None
 
     def _least(self, assumed: list[int]) -> list[Offer]:
-        self._cnf.clauses += [[literal] for literal in assumed]
-        offers = []
-        for offer, variable in reversed(self._gives.items()):
-            needed = not self._solve([-variable])
-            self._cnf.clauses.append([variable if needed else -variable])
-            offers += [offer] * needed
-        return offers[::-1]
+        spared = set(first_in_order(self._session, [-it for it in reversed(self._gives.values())], assumed))
+        return [offer for offer, variable in self._gives.items() if -variable not in spared]
 
     def _switch(self, axiom: Axiom) -> int:
         if axiom not in self._switches:
-            self._switches[axiom] = switch = self._cnf.variable()
-            self._cnf.clauses += [[-switch, *self._clause(breach)] for breach in self._breaches(axiom)]
+            self._switches[axiom] = switch = self._session.variable()
+            self._session.cnf.clauses += [
+                [-switch, *self._clause(breach)] for breach in self._breaches(axiom)
+            ]
         return self._switches[axiom]
 
     def _breaches(self, axiom: Axiom) -> Iterator[Breach]:
@@ -53,6 +50,3 @@ class Synthesis:
         return [-self._gives[each] for each in breach.offered] + [
             self._gives[each] for each in breach.lacking
         ]
-
-    def _solve(self, assumptions: list[int]) -> bool:
-        return solved(self._solver, assumptions, self._stage.setting.deadline)

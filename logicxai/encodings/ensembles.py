@@ -5,7 +5,7 @@ around a tie. Whoever uses it settles the points of that band with `winners`.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from logicxai.errors import InputError
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.splits import Splits
 from logicxai.space import Literal
-from logicxai_solvers.circuits import Node, all_of, any_of, negation
+from logicxai_solvers.circuits import Node, all_of, any_of, negation, no_limit
 from logicxai_solvers.sums import Addend, at_most
 
 MOST_LEAVES = 200_000
@@ -25,15 +25,18 @@ _PRECISION = 26  # bits in which the largest sum is held
 class EnsembleCircuits:
     """`possible[c]` holds wherever the library could give class `c`, and hardly anywhere else."""
 
-    def __init__(self, ensemble: Ensemble) -> None:
-        self._ensemble, trees = ensemble, ensemble.trees
+    def __init__(self, ensemble: Ensemble, mind_the_time: Callable[[], None] = no_limit) -> None:
+        self._ensemble, self._mind_the_time, trees = ensemble, mind_the_time, ensemble.trees
         labels = range(len(ensemble.classes))
         if (leaves := np.count_nonzero(trees.left < 0)) * (len(labels) - 1) > MOST_LEAVES:
             raise InputError(
                 f"The model's {leaves:,} leaves are too many for clauses or a diagram, "
                 f"which may hold {MOST_LEAVES // (len(labels) - 1):,}. Only the 'trees' back end takes it."
             )
-        self._paths = [paths_by_value(ensemble, root) for root in trees.roots.tolist()]
+        self._paths = []
+        for root in trees.roots.tolist():
+            mind_the_time()
+            self._paths.append(paths_by_value(ensemble, root))
         self._step = 2.0 ** (math.frexp(ensemble.rounding.reach)[1] - _PRECISION)
         self.tolerance = len(self._paths) * (3 * self._step + ensemble.rounding.penalty)
         """By how much a circuit's margin can favour a class, beside the exact one."""
@@ -46,35 +49,22 @@ class EnsembleCircuits:
         return all_of([self.possible[label], rivals])
 
     def winners(self, point: Floats) -> frozenset[int]:
-        """The class that the library gives; more than one where that hangs on the order in which it adds."""
-        ensemble, rounding = self._ensemble, self._ensemble.rounding
-        winners = ensemble.classify(point[None]).tolist()
-        if rounding.disorder and not rounding.exact[list(self._leaves_at(point))].all():
-            shares = ensemble.scores(point[None])[0] / rounding.divisor
-            winners += np.flatnonzero(
-                shares.max() - shares <= rounding.disorder + rounding.dead_zone
-            ).tolist()
-        return frozenset(winners)
+        """The classes that the library might give."""
+        return winners(self._ensemble, point)
 
     def alike(self, point: Floats) -> Node:
         """Where every tree has the value that it has at this point, and so the winners are the same."""
-        pairs = zip(self._paths, self._leaves_at(point), strict=True)
+        pairs = zip(self._paths, _leaves_at(self._ensemble, point), strict=True)
         return all_of(paths[self._ensemble.trees.leaves[leaf].tobytes()][1] for paths, leaf in pairs)
-
-    def _leaves_at(self, point: Floats) -> Iterator[int]:
-        trees, splits = self._ensemble.trees, self._ensemble.splits
-        right = splits.goes_right(np.arange(len(splits)), point[splits.column])
-        for node in trees.roots:
-            while trees.left[node] >= 0:
-                node = trees.right[node] if right[trees.entry[node]] else trees.left[node]
-            yield int(trees.entry[node])
 
     def _beating(self, challenger: int, rival: int) -> Node:
         addends = [self._margin(tree, challenger, rival) for tree in range(len(self._paths))]
-        return at_most(addends, math.floor(self._ensemble.rounding.limit[challenger, rival] / self._step))
+        bound = math.floor(self._ensemble.rounding.limit[challenger, rival] / self._step)
+        return at_most(addends, bound, self._mind_the_time)
 
     def _margin(self, tree: int, challenger: int, rival: int) -> Addend:
         """What a tree adds to the rival's lead, in whole steps and rounded in the challenger's favour."""
+        self._mind_the_time()
         trees, rounding, step = self._ensemble.trees, self._ensemble.rounding, self._step
         margins: dict[int, list[Node]] = {}
         for leaf, path in self._paths[tree].values():
@@ -87,6 +77,24 @@ class EnsembleCircuits:
         for margin in lower:
             cases.append((any_of([cases[-1][0] if cases else False, *margins[margin]]), margin))
         return [*cases, (True, greatest)]
+
+
+def winners(ensemble: Ensemble, point: Floats) -> frozenset[int]:
+    """The class that the library gives; more than one where that hangs on the order in which it adds."""
+    rounding, labels = ensemble.rounding, ensemble.classify(point[None]).tolist()
+    if rounding.disorder and not rounding.exact[list(_leaves_at(ensemble, point))].all():
+        shares = ensemble.scores(point[None])[0] / rounding.divisor
+        labels += np.flatnonzero(shares.max() - shares <= rounding.disorder + rounding.dead_zone).tolist()
+    return frozenset(labels)
+
+
+def _leaves_at(ensemble: Ensemble, point: Floats) -> Iterator[int]:
+    trees, splits = ensemble.trees, ensemble.splits
+    right = splits.goes_right(np.arange(len(splits)), point[splits.column])
+    for node in trees.roots:
+        while trees.left[node] >= 0:
+            node = trees.right[node] if right[trees.entry[node]] else trees.left[node]
+        yield int(trees.entry[node])
 
 
 def paths_by_value(ensemble: Ensemble, root: int) -> dict[bytes, tuple[int, Node]]:

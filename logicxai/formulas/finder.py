@@ -31,6 +31,19 @@ class Refuted:
     """Every point that satisfies them passes this clause, and no point of the region does."""
 
 
+def decoded(encoding: Encoding, solver: Solver, region: Region, near: Floats) -> Found | Lemma | None:
+    """The point that the solver's model stands for, or why arithmetic allows none. None means undecided."""
+    grid, above = encoding.layout()
+    values = solver.values([*above, *encoding.inequalities.values()])
+    cells = grid.first[:-1] + np.bincount(grid.feature, values[: len(grid)]).astype(np.intp)
+    point, box = grid.point(cells, region, near), grid.box(cells, region)
+    truths = dict(zip(encoding.inequalities, values[len(grid) :], strict=True))
+    outcome = satisfy(truths, point, box, grid, near)
+    if outcome is None or isinstance(outcome, Lemma):
+        return outcome
+    return Found(outcome, None if truths else box)
+
+
 class Finder:
     """Answers questions about an encoding, which it extends. Points keep what they can of `near`."""
 
@@ -50,13 +63,8 @@ class Finder:
             satisfiable = self._solver.solve([condition, *gaps], self._stop, self._preferences(grid, above))
             if not satisfiable:
                 return None if satisfiable is None else self._refutation(grid, gaps)
-            values = self._solver.values([*above, *self.encoding.inequalities.values()])
-            cells = grid.first[:-1] + np.bincount(grid.feature, values[: len(grid)]).astype(np.intp)
-            point, box = grid.point(cells, region, self._near), grid.box(cells, region)
-            truths = dict(zip(self.encoding.inequalities, values[len(grid) :], strict=True))
-            outcome = satisfy(truths, point, box, grid, self._near)
-            if not isinstance(outcome, Lemma):
-                return None if outcome is None else Found(outcome, None if truths else box)
+            if not isinstance(outcome := decoded(self.encoding, self._solver, region, self._near), Lemma):
+                return outcome
             self.lemmas.append(outcome.node)
             self.encoding.require(outcome.node)
 

@@ -1,6 +1,6 @@
 """The nodes of the tree that look beyond one row: modal, counterfactual, causal and epistemic operators."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from logicxai.formulas.spelling import spell_name, spell_value
@@ -13,6 +13,10 @@ class Features:
 
     names: frozenset[str] = frozenset()
     others: bool = False
+
+    def among(self, names: Iterable[str]) -> list[str]:
+        """Those of a space's features that this stands for, in order."""
+        return [name for name in names if (name in self.names) != self.others]
 
     def __str__(self) -> str:
         listed = ", ".join(map(spell_name, sorted(self.names)))

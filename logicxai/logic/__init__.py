@@ -4,24 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from logicxai.logic.answers import Answer
-    from logicxai.logic.black import BlackBox
+    from logicxai.logic.boxes.answers import Answer
+    from logicxai.logic.boxes.black import BlackBox
+    from logicxai.logic.boxes.families import InconsistentError
+    from logicxai.logic.boxes.white import WhiteBox
     from logicxai.logic.causal import CausalModel, CausalReason, Cause, Responsibility
-    from logicxai.logic.dialogue import Agent, Dialogue
-    from logicxai.logic.families import InconsistentError
+    from logicxai.logic.dialogues.dialogue import Agent, Dialogue
     from logicxai.logic.validity.derivations import check_derivation
     from logicxai.logic.validity.search import satisfiable, valid
-    from logicxai.logic.white import WhiteBox
 
 _HOMES = {
-    "answers": ["Answer"],
-    "black": ["BlackBox"],
+    "boxes.answers": ["Answer"],
+    "boxes.black": ["BlackBox"],
     "causal": ["CausalModel", "CausalReason", "Cause", "Responsibility"],
-    "dialogue": ["Agent", "Dialogue"],
-    "families": ["InconsistentError"],
+    "dialogues.dialogue": ["Agent", "Dialogue"],
+    "boxes.families": ["InconsistentError"],
     "validity.derivations": ["check_derivation"],
     "validity.search": ["satisfiable", "valid"],
-    "white": ["WhiteBox"],
+    "boxes.white": ["WhiteBox"],
 }
 
 __all__ = [

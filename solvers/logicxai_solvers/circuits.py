@@ -11,6 +11,10 @@ Kind: TypeAlias = Literal["not", "and", "choice"]
 T = TypeVar("T")
 
 
+def no_limit() -> None:
+    """For a `mind_the_time` that never raises."""
+
+
 class Gate:
     """A negation, a conjunction or an if-then-else. Build it with the functions below."""
 
@@ -67,6 +71,28 @@ def differ(one: Node, other: Node) -> Node:
     return choice(one, negation(other), other)
 
 
+def implies(condition: Node, body: Node) -> Node:
+    """The implication."""
+    return choice(condition, body, True)
+
+
+def negated(node: Node) -> Node | None:
+    """What a negation denies; None for any other node."""
+    return node.operands[0] if isinstance(node, Gate) and node.kind == "not" else None
+
+
+def conjuncts(node: Node) -> Iterator[Node]:
+    """The operands of the outer conjunctions."""
+    seen, pending = set(), [node]
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            if isinstance(node, Gate) and node.kind == "and":
+                pending += reversed(node.operands)
+            else:
+                yield node
+
+
 def cone(root: Node, known: Callable[[Node], bool] = lambda _: False) -> Iterator[Node]:
     """The nodes that the root depends on, each after its operands, without going past those known."""
     seen: set[Node] = set()
@@ -98,3 +124,16 @@ def fold(
             else:
                 values[node] = of_input(node)
     return values[root]
+
+
+def gate(kind: Kind, operands: list[Node]) -> Node:
+    """A gate of any kind, with its constants folded."""
+    if kind == "not":
+        return negation(operands[0])
+    return all_of(operands) if kind == "and" else choice(*operands)
+
+
+def substitute(node: Node, new: Callable[[Node], Node]) -> Node:
+    """The circuit with each input replaced."""
+    constants: dict[Node, Node] = {True: True, False: False}
+    return fold(node, constants, new, gate)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from logicxai_solvers.circuits import Gate, Kind, Node, fold
+from logicxai_solvers.circuits import Gate, Kind, Node, conjuncts, fold, no_limit
 
 TRUE = 1
 """The variable that always holds."""
@@ -14,6 +14,8 @@ class Cnf:
     def __init__(self) -> None:
         self.clauses: list[list[int]] = [[TRUE]]
         self.variables = 1
+        self.mind_the_time: Callable[[], None] = no_limit
+        """It may raise, before any gate. The work up to there is kept."""
         self._literals: dict[Node, int] = {True: TRUE, False: -TRUE}
 
     def copy(self) -> "Cnf":
@@ -37,14 +39,8 @@ class Cnf:
 
     def require(self, root: Node, of_input: Callable[[Node], int]) -> None:
         """State that a node holds, without variables for its outer conjunctions and disjunctions."""
-        pending, seen = [root], set()
-        while pending:
-            if (node := pending.pop()) in seen:
-                continue
-            seen.add(node)
+        for node in conjuncts(root):
             match node:
-                case Gate(kind="and"):
-                    pending += reversed(node.operands)
                 case Gate(kind="not", operands=[Gate(kind="and", operands=operands)]):
                     self.clauses.append([-self.literal(operand, of_input) for operand in operands])
                 case _:
@@ -65,6 +61,7 @@ class Cnf:
     def _gate(self, kind: Kind, operands: list[int]) -> int:
         if kind == "not":
             return -operands[0]
+        self.mind_the_time()
         if kind == "and":
             return self.conjunction(operands)
         gate, (test, then, otherwise) = self.variable(), operands

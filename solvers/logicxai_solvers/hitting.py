@@ -23,12 +23,12 @@ class HittingSets:
     def cost(self, elements: Iterable[int]) -> float:
         return fsum(self._costs[element] for element in elements)
 
-    def candidates(self, check_time: Callable[[], None]) -> Iterator[frozenset[int]]:
-        """Hitting sets of the family so far that cost less than `bound`. `check_time` may raise."""
+    def candidates(self, mind_the_time: Callable[[], None]) -> Iterator[frozenset[int]]:
+        """Hitting sets of the family so far that cost less than `bound`. `mind_the_time` may raise."""
         # The chosen elements, the banned ones, the sets not yet hit, and how many sets that reflects.
         stack: list[tuple[int, int, list[int], int]] = [(0, 0, [], 0)]
         while stack:
-            check_time()
+            mind_the_time()
             chosen, banned, missed, seen = stack.pop()
             missed = [each & ~banned for each in missed + self._sets[seen:] if not each & chosen]
             missed.sort(key=int.bit_count)

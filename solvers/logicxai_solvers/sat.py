@@ -1,6 +1,7 @@
 """An incremental SAT solver that can be stopped by a deadline or by Ctrl-C."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, repeat
 
 import pysolvers
 from pysat.solvers import Minisat22
@@ -12,6 +13,8 @@ _CONFLICTS_TIMES_VARIABLES = 1_000_000
 """A conflict's analysis grows with the variables. Slices go by size, not by the clock, so answers repeat."""
 _PROPAGATIONS_PER_SLICE = 1_000_000
 _CLAUSES_PER_SLICE = 100_000
+_LASTING = 1e6
+"""An activity that conflicts overtake only after a few hundred."""
 
 
 class Solver:
@@ -21,23 +24,29 @@ class Solver:
     """
 
     def __init__(self, cnf: Cnf) -> None:
-        self._cnf = cnf
+        self.cnf = cnf
         self._solver = Minisat22()
         self._loaded = 0
 
     def solve(
-        self, assumptions: list[int], stop: Callable[[], bool], prefer: Sequence[int] = ()
+        self,
+        assumptions: list[int],
+        stop: Callable[[], bool],
+        prefer: Sequence[int] = (),
+        in_order: bool = False,
     ) -> bool | None:
         """Whether the clauses can hold with the assumptions, or None once `stop` says so.
 
-        The preferred literals are tried before anything else, so a model has most of them.
+        The preferred literals are tried before anything else, so a model has most of them. `in_order` keeps
+        to their order through the first conflicts, which helps an easy search and can hinder a hard one.
         """
         if not self._load(stop):
             return None
         if prefer:
             self._solver.set_phases(prefer)
-            self._solver.set_activities(dict.fromkeys(map(abs, prefer), 1.0))
-        conflicts = max(_CONFLICTS_TIMES_VARIABLES // self._cnf.variables, _FEWEST_CONFLICTS)
+            activities = count(_LASTING + len(prefer), -1) if in_order else repeat(1.0)
+            self._solver.set_activities(dict(zip(map(abs, prefer), activities, strict=False)))
+        conflicts = max(_CONFLICTS_TIMES_VARIABLES // self.cnf.variables, _FEWEST_CONFLICTS)
         while not stop():
             self._solver.conf_budget(min(conflicts, _MOST_CONFLICTS))
             self._solver.prop_budget(_PROPAGATIONS_PER_SLICE)
@@ -49,10 +58,14 @@ class Solver:
                 return status
         return None
 
+    def add(self, clause: Iterable[int]) -> None:
+        """A clause for this solver alone. The `Cnf` does not keep it, which spares the garbage collector."""
+        pysolvers.minisat22_add_cl(self._solver.minisat, clause)
+
     def values(self, literals: Sequence[int]) -> list[bool]:
         """Which of these literals hold in the model just found."""
         model = self._solver.get_model()
-        model += range(-len(model) - 1, -self._cnf.variables - 1, -1)  # those in no clause are false
+        model += range(-len(model) - 1, -self.cnf.variables - 1, -1)  # those in no clause are false
         return [model[abs(literal) - 1] == literal for literal in literals]
 
     def core(self) -> set[int]:
@@ -61,7 +74,7 @@ class Solver:
 
     def _load(self, stop: Callable[[], bool]) -> bool:
         """Hand over the new clauses, and say whether there was time for all."""
-        clauses, add, solver = self._cnf.clauses, pysolvers.minisat22_add_cl, self._solver.minisat
+        clauses, add, solver = self.cnf.clauses, pysolvers.minisat22_add_cl, self._solver.minisat
         while batch := clauses[self._loaded : self._loaded + _CLAUSES_PER_SLICE]:
             if stop():
                 return False
@@ -69,3 +82,21 @@ class Solver:
                 add(solver, clause)
             self._loaded += len(batch)
         return True
+
+
+class Session(Solver):
+    """A solver for callers that cannot go on without an answer: `mind_the_time` raises once it is up."""
+
+    def __init__(self, mind_the_time: Callable[[], None], cnf: Cnf | None = None) -> None:
+        super().__init__(cnf or Cnf())
+        self.variable, self._mind_the_time = self.cnf.variable, mind_the_time
+
+    def find(
+        self, assumptions: Sequence[int] = (), prefer: Sequence[int] = (), in_order: bool = False
+    ) -> bool:
+        """Whether a model has these literals. `values` then tells of it, or else `core`."""
+        return bool(self.solve(list(assumptions), self._stop, prefer, in_order))
+
+    def _stop(self) -> bool:
+        self._mind_the_time()
+        return False

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 
 import logicxai as lx
-from logicxai.logic.causal import optima, search
+from logicxai.logic.causal import search
 from tests.causal.kit import base_for, condition, model_of, randoms
 from tests.causal.naive import minimal, text
 
@@ -25,10 +25,9 @@ def sets_of(found):
     return set(sets)
 
 
-@pytest.fixture(params=["counter", "cores"])
+@pytest.fixture(params=["counter", "totalizer"])
 def _optimiser(request, monkeypatch):
-    if request.param == "cores":
-        monkeypatch.setattr(optima, "LONGEST_COUNTER", 0)
+    if request.param == "totalizer":
         monkeypatch.setattr(search, "LONGEST_COUNTER", 0)
 
 
@@ -106,3 +105,11 @@ def test_responsibility_in_a_large_vote_does_not_list_every_cause():
     )
     at = {name: k < 20 for k, name in enumerate(voters)}
     assert model.responsibility("wins", at) == {name: Fraction(at[name], 8) for name in voters}
+
+
+def test_a_smallest_cause_of_a_unanimous_vote():
+    voters = [f"v{k}" for k in range(25)]
+    vote = {"wins": f"count({', '.join(voters)}) >= 13"}
+    model = lx.logic.CausalModel([*voters, "wins"], vote, time_limit=60)
+    cause = model.cause("wins", dict.fromkeys(voters, True), smallest=True)
+    assert (len(cause.variables), cause.smallest) == (13, True)

@@ -1,13 +1,15 @@
 """Classifiers opened up as causal models, against their own arithmetic."""
 
+from fractions import Fraction
 from functools import cache
-from itertools import pairwise, product
+from itertools import compress, islice, pairwise, product
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_classification
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -15,6 +17,8 @@ from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
 
 import logicxai as lx
+from logicxai.logic.causal.opened import equations
+from logicxai.oracles.interface import Deadline
 from tests.causal.kit import randoms
 from tests.causal.naive import minimal, subsets
 from tests.causal.test_causes import sets_of
@@ -96,13 +100,14 @@ class Replay:
             return int(scores[1] >= 0)
         return int((scores / 4).argmax())
 
-    def undoes(self, cause, state):
+    def witnesses(self, cause, state):
+        """The sets of trees that can be held while these variables undo the class, the smallest first."""
         row = {name: state[name] for name in SPACE}
-        holds = [{name: state[name] for name in held} for held in subsets(set(self.trees) - cause)]
-        changes = (dict(zip(cause, vs, strict=True)) for vs in product(*map(self.domains.get, cause)))
-        return any(
-            self.solve(row | change | held)["class"] != state["class"] for change in changes for held in holds
-        )
+        changes = [dict(zip(cause, vs, strict=True)) for vs in product(*map(self.domains.get, cause))]
+        for held in subsets(set(self.trees) - cause):
+            settings = (row | change | {name: state[name] for name in held} for change in changes)
+            if any(self.solve(each)["class"] != state["class"] for each in settings):
+                yield held
 
 
 @pytest.fixture(scope="module", params=product(["forest", "boosting"], [2, 3], [8, 18]), ids=str)
@@ -128,10 +133,11 @@ def test_interventions_on_trees_keep_the_aggregation_and_its_ties(replay):
 @pytest.mark.parametrize("row", [0, 6])
 def test_the_causes_of_an_ensemble(replay, row):
     model, state = replay.model, replay.model.state(ROWS[row])
-    causes = set()
+    causes = {}
     for chosen in subsets(replay.domains):
-        if not any(cause < chosen for cause in causes) and replay.undoes(chosen, state):
-            causes.add(chosen)
+        if not any(cause < chosen for cause in causes):
+            for held in islice(replay.witnesses(chosen, state), 1):
+                causes[chosen] = len(chosen | held)
     plain = f"class = {state['class']}"
     for effect, among in product([plain, f"{plain} & x0 >= 0"], [list(replay.domains), *model.layers[:2]]):
         found = list(model.causes(effect, state, among=among))  # the second effect takes the way of clauses
@@ -143,7 +149,68 @@ def test_the_causes_of_an_ensemble(replay, row):
             for held in cause.witness:
                 fewer = {name: value for name, value in cause.intervention.items() if name != held}
                 assert replay.solve(row | fewer)["class"] == state["class"]
-    assert len(model.cause(plain, state, smallest=True).variables) == min(map(len, causes))
+    for among in [list(replay.domains), *model.layers[:2], replay.trees[1:]]:
+        sizes = {cause: size for cause, size in causes.items() if cause <= set(among)}
+        smallest = model.cause(plain, state, among=among, smallest=True)
+        assert (smallest and len(smallest.variables)) == min(map(len, sizes), default=None)
+        degrees = {it: max((Fraction(1, k) for c, k in sizes.items() if it in c), default=0) for it in among}
+        assert model.responsibility(plain, state, among=among) == degrees
+        assert model.responsibility(plain, state, among=among, of=among[1]) == {among[1]: degrees[among[1]]}
+
+
+@pytest.mark.parametrize(("classes", "depth"), [(2, None), (2, 2), (3, None), (3, 3), (4, 2)])
+def test_responsibility_among_many_trees_with_twins_and_ties(classes, depth):
+    rows, labels = make_classification(
+        60, 5, n_informative=4, n_redundant=0, n_classes=classes, random_state=1
+    )
+    forest = RandomForestClassifier(10, max_depth=depth, random_state=0).fit(rows, labels)
+    model = CausalModel.from_ensemble(forest, rows, time_limit=None)
+    trees, outputs = model.layers[1], np.array([tree.predict_proba(rows) for tree in forest.estimators_])
+    chosen = np.array(list(product([False, True], repeat=len(trees))))
+    for position, label in enumerate(forest.predict(rows[:6])):
+        undoes = np.zeros(len(chosen), bool)
+        for rival in range(classes):
+            worst = outputs[range(len(trees)), (outputs[..., rival] - outputs[..., label]).argmax(axis=1)]
+            undoes |= (
+                np.where(chosen[..., None], worst, outputs[:, position]).sum(axis=1).argmax(axis=1) != label
+            )
+        causes = minimal([frozenset(compress(trees, each)) for each in chosen[undoes]])
+        degrees = {it: max((Fraction(1, len(c)) for c in causes if it in c), default=0) for it in trees}
+        assert model.responsibility(f"class = {label}", rows[position], among=trees) == degrees
+        smallest = model.cause(f"class = {label}", rows[position], among=trees, smallest=True)
+        assert smallest.smallest
+        assert len(smallest.variables) == min(map(len, causes))
+
+
+@pytest.mark.parametrize("stop", [lx.TimeLimitError, KeyboardInterrupt])
+def test_making_the_clauses_can_be_stopped_anywhere(monkeypatch, stop):
+    replay, looks = Replay("forest", 3, 8), []
+
+    def passed(_):
+        looks.pop()
+        if not looks and stop is KeyboardInterrupt:
+            raise stop
+        return not looks
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Deadline, "passed", property(passed))
+        for allowed in (1, 5, 20, 25, 30):
+            looks[:] = range(allowed)
+            with pytest.raises(stop):
+                replay.model.solutions()
+    states = sorted(replay.model.solutions(), key=lambda state: list(state.values()))
+    assert [state["class"] for state in states] == replay.fitted.predict(ROWS).tolist()
+
+
+def test_an_intervention_at_a_state_needs_no_clauses(monkeypatch):
+    monkeypatch.setattr(equations, "MOST_LEAVES", 0)
+    replay = Replay("forest", 3, 8)
+    state = replay.solve({"x0": 2, "x1": 0, "x2": 1, "tree_1": 0})
+    verdict = replay.model.check(f"[do tree_1 = 0] [do x0 = 2] class != {state['class']}", at=[0, 0, 1])
+    assert verdict.holds is False
+    assert replay.model.check("[do tree_1 = 0, x0 = 2] false", at=[0, 0, 1]).counterexample == state
+    with pytest.raises(lx.InputError, match="needs clauses"):
+        replay.model.check("class = 0")
 
 
 def test_the_explanations_of_an_ensemble(replay):

@@ -9,7 +9,7 @@ import pytest
 
 import logicxai as lx
 from logicxai.logic.causal.copies import Copies
-from logicxai.logic.causal.search import Clauses, Search
+from logicxai.logic.causal.search import CausalSearch, Clauses
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Literal
 from logicxai_solvers.circuits import all_of
@@ -219,7 +219,7 @@ def test_making_and_loading_clauses_minds_the_time():
     model, _ = pigeons(1, holes=2)
     circuit = all_of(Literal.equal(variable, 1.0) for variable in range(3))
     with pytest.raises(lx.TimeLimitError):
-        Search(Clauses(model.space), Deadline(0)).literal(circuit)
+        CausalSearch(Clauses(model.space), Deadline(0)).literal(circuit)
     with pytest.raises(lx.TimeLimitError):
         Copies(model.space, Deadline(0)).new([0]).of(circuit)
     cnf, looks = Cnf(), iter([False, True])

@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from logicxai.explain.question import Question
-from logicxai.logic import BlackBox, Dialogue, InconsistentError, families
+from logicxai.logic import BlackBox, Dialogue, InconsistentError
+from logicxai.logic.boxes import families
 from tests.modal.naive import (
     BLACK,
     Naive,

@@ -148,3 +148,9 @@ def test_results_turn_into_json_and_keep_text_as_text():
         assert "\x1b" not in str(result)
         assert "&lt;b&gt;" in result._repr_html_()
         assert "<b>" not in result._repr_html_()
+
+
+def test_comparing_observations_minds_the_time():
+    space, rows = {"x": lx.Real()}, [{"x": 0}, {"x": 1}]
+    with pytest.raises(lx.TimeLimitError):
+        BlackBox(space, [0, 1], observed=rows, labels=[0, 1], monotone={"x": "+"}, time_limit=1e-9)

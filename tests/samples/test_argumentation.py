@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 import logicxai as lx
 from logicxai.argumentation.selections import SELECTIONS
 from logicxai.axioms.strategies import LabelledRows, rows_of, samples, spaces
+from logicxai_solvers.circuits import no_limit
 from logicxai_solvers.cnf import Cnf
 from logicxai_solvers.maxsat import most_of
-from logicxai_solvers.sat import Solver
+from logicxai_solvers.sat import Session
 from tests.samples.brute import (
     HIKING_LABELS,
     HIKING_ROWS,
@@ -213,12 +214,9 @@ def test_maxsat_assumptions_allow_exactly_the_optimal_models(seed):
     graph, cnf = nx.gnp_random_graph(16, 0.2 + seed / 20, seed=seed), Cnf()
     has = [cnf.variable() for _ in graph]
     cnf.clauses += [[-has[one], -has[other]] for one, other in graph.edges]
-    solver = Solver(cnf)
-    best, found = (
-        most_of(has, cnf, lambda assumed: None if solver.solve(assumed, bool) else solver.core()),
-        [],
-    )
-    while solver.solve(best, bool):
+    solver = Session(no_limit, cnf)
+    best, found = most_of(solver, has), []
+    while solver.find(best):
         found.append(frozenset(np.flatnonzero(solver.values(has)).tolist()))
         cnf.clauses.append([-has[each] for each in found[-1]])
     independent = list(map(frozenset, nx.find_cliques(nx.complement(graph))))

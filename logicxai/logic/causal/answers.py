@@ -7,9 +7,9 @@ from logicxai.errors import listing
 from logicxai.explain.question import LeftOpenError
 from logicxai.formulas.tree import Formula, Not
 from logicxai.logic.causal.base import Base
-from logicxai.logic.causal.causes import Undoing
-from logicxai.logic.causal.checking import Checker, emptied, is_operator, outer_atoms
-from logicxai.logic.causal.inquiry import Inquiry
+from logicxai.logic.causal.checking import CausalChecker, emptied, is_operator, outer_atoms
+from logicxai.logic.causal.inquiries.causes import Undoing
+from logicxai.logic.causal.inquiries.inquiry import Inquiry
 from logicxai.logic.causal.results import CausalReason, CausalScope, CausalVerdict, Cause, assignments
 from logicxai.results import Condition
 from logicxai.space import Space
@@ -28,7 +28,7 @@ def undecided(claim: str, base: Base, error: LeftOpenError) -> CausalVerdict:
 
 
 def verdict_on_formula(
-    checker: Checker, claim: str, formula: Formula, base: Base, point: Floats, actual: bool
+    checker: CausalChecker, claim: str, formula: Formula, base: Base, point: Floats, actual: bool
 ) -> CausalVerdict:
     """A lone operator comes with the valuation that settles it, which is read against an `actual` point."""
     inner, positive = formula, True

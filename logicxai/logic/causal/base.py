@@ -1,7 +1,7 @@
 """A causal base: equations and free rules, which are never simplified or merged."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
@@ -10,7 +10,7 @@ from logicxai.arrays import Floats
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Formula, Iff, Name, Truth
 from logicxai.space import Boolean, Literal, Space
-from logicxai_solvers.circuits import Node, all_of, first_of, inputs, negation
+from logicxai_solvers.circuits import Node, all_of, first_of, inputs, negation, no_limit
 
 Cases: TypeAlias = Sequence[tuple[Node, float]]
 """Guards, of which the first that holds gives its code. The last always holds."""
@@ -55,10 +55,14 @@ class Equation:
 
     space: Space
     variable: int
-    build: Callable[[], Cases]
+    build: Callable[[Callable[[], None]], Cases]
+    """It is given a `mind_the_time`."""
     reads: frozenset[int]
     statement: Formula | None = None
     """What `rule` and `drop` know it by. Only a Boolean equation has one."""
+    evaluate: Callable[[Floats], float] | None = None
+    """The right side's code at a point, if that needs no circuit."""
+    _cases: list[tuple[Node, float]] = field(default_factory=list, init=False)
 
     @classmethod
     def guarded(
@@ -69,16 +73,18 @@ class Equation:
         statement: Formula | None = None,
     ) -> "Equation":
         reads = variables_of(space, *(guard for guard, _ in cases))
-        return cls(space, variable, partial(_lowered, cases, space), reads, statement)
+        constant = partial(_constant, cases[0][1]) if cases[0][0] == Truth(True) else None
+        return cls(space, variable, partial(_lowered, cases, space), reads, statement, constant)
 
     @classmethod
     def boolean(cls, space: Space, variable: int, right: Formula) -> "Equation":
         statement = Iff(Name(space.names[variable]), right)
-        return cls.guarded(space, variable, [(right, 1.0), (Truth(True), 0.0)], statement)
+        cases = [] if right == Truth(False) else [(right, 1.0)]
+        return cls.guarded(space, variable, [*cases, (Truth(True), 0.0)], statement)
 
     @cached_property
     def holds(self) -> Node:
-        return first_of([(guard, has(self.space, self.variable, code)) for guard, code in self._cases])
+        return first_of([(guard, has(self.space, self.variable, code)) for guard, code in self.cases()])
 
     @cached_property
     def tests(self) -> list[Node]:
@@ -86,14 +92,19 @@ class Equation:
 
     def gives(self, wanted: float) -> Node:
         """Where the right side has this code."""
-        return first_of([(guard, bool(code == wanted)) for guard, code in self._cases])
+        return first_of([(guard, bool(code == wanted)) for guard, code in self.cases()])
 
-    @cached_property
-    def _cases(self) -> Cases:
-        return self.build()
+    def cases(self, mind_the_time: Callable[[], None] = no_limit) -> Cases:
+        if not self._cases:
+            self._cases.extend(self.build(mind_the_time))
+        return self._cases
 
 
-def _lowered(cases: Sequence[tuple[Formula, float]], space: Space) -> Cases:
+def _constant(code: float, _: Floats) -> float:
+    return code
+
+
+def _lowered(cases: Sequence[tuple[Formula, float]], space: Space, _: Callable[[], None]) -> Cases:
     return [(lower(guard, space), code) for guard, code in cases]
 
 
@@ -143,6 +154,16 @@ class Base:
             else:
                 equations[variable] = Equation.guarded(space, variable, [(Truth(True), domain.encode(value))])
         return replace(self, equations=equations)
+
+    def solution_in(self, context: Floats) -> Floats | None:
+        """The one solution with these roots, if it can be had without circuits."""
+        if self.free or not all(rule.evaluate for rule in self.equations.values()) or self.cycle:
+            return None
+        point = context[: len(self.space)].copy()
+        for variable in self.depths:
+            if (rule := self.equations.get(variable)) and rule.evaluate:
+                point[variable] = rule.evaluate(point)
+        return point
 
     @cached_property
     def cycle(self) -> list[int]:

@@ -1,23 +1,24 @@
 """Model checking. Each operator speaks of all of some solutions, so it is refuted by one that SAT finds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import TypeGuard
 
 from logicxai.arrays import Floats
+from logicxai.explain.limits import mind_the_time
 from logicxai.formulas import modal
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Formula, Truth
 from logicxai.logic.causal.base import Base, agrees
 from logicxai.logic.causal.copies import Copies
-from logicxai.logic.causal.optima import grown
-from logicxai.logic.causal.search import Clauses, Deferred, Search
-from logicxai.logic.operators import passing
+from logicxai.logic.causal.search import CausalSearch, Deferred
+from logicxai.logic.language.operators import passes
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Literal, Space
 from logicxai_solvers.circuits import Node, all_of, any_of, inputs, negation
 from logicxai_solvers.linear import Inequality
+from logicxai_solvers.maxsat import grown
 
 Operator = modal.Necessarily | modal.Do | modal.Update | modal.Conditional
 
@@ -40,16 +41,11 @@ def emptied(formula: Formula) -> Formula:
     return Truth(False)
 
 
-def value_at(node: Node, point: Floats) -> bool:
-    """The truth of a circuit at a point."""
-    return bool(passing(node, point[None])[0])
-
-
-class Checker:
+class CausalChecker:
     """Checks formulas for one answer, in a model's own base and in those that the formulas make of it."""
 
-    def __init__(self, clauses: Clauses, deadline: Deadline, near: Floats) -> None:
-        self._clauses, self._deadline, self._near = clauses, deadline, near
+    def __init__(self, search: Callable[[Floats], CausalSearch], deadline: Deadline, near: Floats) -> None:
+        self._search, self._deadline, self._near = search, deadline, near
 
     def holds(self, formula: Formula, base: Base, point: Floats) -> bool:
         """Whether the formula is true at a solution of the base."""
@@ -57,7 +53,7 @@ class Checker:
             return base.states(formula.content)
         if is_operator(formula):
             return self.refutation(formula, base, point) is None
-        return value_at(lower(formula, base.space, lambda part: self.holds(part, base, point)), point)
+        return passes(lower(formula, base.space, lambda part: self.holds(part, base, point)), point)
 
     def refutation(self, operator: Operator, base: Base, point: Floats) -> Floats | None:
         """One of the valuations that an operator speaks of, at which what it says fails."""
@@ -66,6 +62,8 @@ class Checker:
                 return self._counterfactual(operator, base, point)
             case modal.Do(body, settings):
                 forced = base.forcing(settings)
+                if (solution := forced.solution_in(point)) is not None:
+                    return None if self.holds(body, forced, solution) else solution
                 return self._failure(body, forced, agrees(base.space, forced.roots, point))
             case modal.Update(body, verb, content):
                 return self._failure(body, base.adding(content) if verb == "add" else base.dropping(content))
@@ -73,9 +71,9 @@ class Checker:
 
     def _failure(self, formula: Formula, base: Base, given: Node = True) -> Floats | None:
         """A solution that satisfies `given`, and not the formula."""
+        search = self._search(self._near)  # first, since it builds the rules' circuits in time
         translation, size = _Translation(self, base.space, self._near, self._deadline), len(base.space)
         goal = negation(translation.circuit(formula, base))
-        search = Search(self._clauses, self._deadline, self._near)
         search.widen(translation.copies.space)
         search.obey(base.rules)
         search.require(all_of([given, goal, *translation.definitions]))
@@ -85,9 +83,9 @@ class Checker:
         """Visit the maximal sets of rules that the candidates keep, but only those that might refute it."""
         space, then = base.space, conditional.right
         given = all_of([lower(conditional.left, space), agrees(space, _held(conditional, space), point)])
-        search = Search(self._clauses, self._deadline, self._near)
+        search = self._search(self._near)
         search.require(given)
-        kept_when = {rule: search.literal(rule.holds) for rule in base.rules}
+        kept_when = {rule: search.keeps(rule) for rule in base.rules}
         softs = list(kept_when.values())
         plain = not any(isinstance(part, Operator | modal.Rule) for part in then.walk())
         suspect = search.literal(negation(lower(then, space)) if plain else True)
@@ -106,8 +104,8 @@ class Checker:
 class _Translation:
     """Formulas as circuits over a solution that is yet to be found, and over copies of its variables."""
 
-    def __init__(self, checker: Checker, space: Space, anywhere: Floats, deadline: Deadline) -> None:
-        self._checker, self._space, self._anywhere = checker, space, anywhere
+    def __init__(self, checker: CausalChecker, space: Space, anywhere: Floats, deadline: Deadline) -> None:
+        self._checker, self._space, self._anywhere, self._deadline = checker, space, anywhere, deadline
         self.copies = Copies(space, deadline)
         self.definitions: list[Node] = []
         """The copies' equations, which can be met whatever the original's values are."""
@@ -139,13 +137,15 @@ class _Translation:
     def _deferred(self, operator: Operator, base: Base, reads: list[int], unrefuted: Node = False) -> Node:
         """An operator that is checked point by point, and depends only on these variables."""
         variables, tests = frozenset(reads), set(_tests(operator, self._space))
-        tests.update(test for rule in base.rules for test in rule.tests)
+        for rule in base.rules:
+            mind_the_time(self._deadline)
+            tests.update(rule.tests)
         exact = {v for test in tests if isinstance(test, Inequality) for v, _ in test.weights}
         exact |= {v for test in tests if isinstance(test, Deferred) for v in test.reads}
         cuts = sorted((t for t in tests if isinstance(t, Literal) and t.feature in variables), key=repr)
 
         def alike(point: Floats) -> Node:
-            sides = [cut if value_at(cut, point) else negation(cut) for cut in cuts]
+            sides = [cut if passes(cut, point) else negation(cut) for cut in cuts]
             return all_of([*sides, agrees(self._space, sorted(variables & exact), point)])
 
         def truth(point: Floats) -> bool:
@@ -155,8 +155,7 @@ class _Translation:
 
 
 def _held(conditional: modal.Conditional, space: Space) -> list[int]:
-    features = conditional.features or modal.Features()
-    return [v for v, name in enumerate(space) if (name in features.names) != features.others]
+    return space.positions(conditional.features.among(space)) if conditional.features else []
 
 
 def _tests(formula: Formula, space: Space) -> Iterator[Node]:

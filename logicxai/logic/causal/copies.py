@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from logicxai.arrays import Floats
 from logicxai.explain.limits import mind_the_time
 from logicxai.logic.causal.search import Deferred
-from logicxai.logic.operators import moved_test
+from logicxai.logic.language.operators import moved_test
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Space
 from logicxai_solvers.circuits import Gate, Kind, Node, fold

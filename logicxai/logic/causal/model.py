@@ -4,39 +4,37 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from logicxai.api.model.answers import each_in_time
-from logicxai.api.options import seconds
+from logicxai.api.options import Names, seconds
 from logicxai.arrays import Floats
-from logicxai.errors import InputError, TimeLimitError, listing
+from logicxai.errors import InputError, listing
 from logicxai.explain.question import LeftOpenError
 from logicxai.formulas.evaluation import evaluate
 from logicxai.formulas.modal import Necessarily
 from logicxai.logic.causal import answers, states
 from logicxai.logic.causal.base import Base, variables_of
-from logicxai.logic.causal.causes import Causes, Undoing
-from logicxai.logic.causal.checking import Checker
-from logicxai.logic.causal.inquiry import Inquiry
-from logicxai.logic.causal.networks import network_equations
+from logicxai.logic.causal.checking import CausalChecker
+from logicxai.logic.causal.inquiries.causes import Causes, Undoing
+from logicxai.logic.causal.inquiries.inquiry import Inquiry
+from logicxai.logic.causal.inquiries.reasons import Reasons
+from logicxai.logic.causal.inquiries.responsibility import Shares
+from logicxai.logic.causal.opened.networks import network_equations
 from logicxai.logic.causal.reading import (
     Equations,
     read_base,
     read_condition,
     read_formula,
 )
-from logicxai.logic.causal.reasons import Reasons
-from logicxai.logic.causal.responsibility import Shares
 from logicxai.logic.causal.results import CausalReason, CausalVerdict, Cause, Responsibility
-from logicxai.logic.causal.search import Clauses, Search
-from logicxai.logic.vocabulary import Text, Variables, space_of
+from logicxai.logic.causal.search import CausalSearch, Clauses
+from logicxai.logic.language.vocabulary import Text, Variables, space_of
 from logicxai.oracles.interface import Deadline
 from logicxai.results.display import counted
 from logicxai.space import Space
-
-Names: TypeAlias = str | Iterable[str]
 
 
 class CausalModel:
@@ -66,7 +64,7 @@ class CausalModel:
     ) -> None:
         self._seconds = seconds(time_limit)
         self._base = read_base(space_of(variables), {} if equations is None else equations, rules)
-        self._clauses = Clauses(self.space, self._base.rules)
+        self._clauses = Clauses(self.space).including(self._base.rules)
 
     @staticmethod
     def from_network(
@@ -98,7 +96,7 @@ class CausalModel:
 
         The arguments are those of `Explainer`, but for its constraints; `model` may also be an `Explainer`.
         """
-        from logicxai.logic.causal.ensembles.model import EnsembleModel
+        from logicxai.logic.causal.opened.ensemble import EnsembleModel
 
         return EnsembleModel(model, data, **options)
 
@@ -144,13 +142,12 @@ class CausalModel:
 
     def check(self, formula: Text, at: Any = None) -> CausalVerdict:
         """Whether a formula holds at a state or, without `at`, at every state of this model."""
-        tree, clauses, deadline = read_formula(formula, self.space), self._clauses, Deadline(self._seconds)
+        tree, deadline = read_formula(formula, self.space), Deadline(self._seconds)
+        search = partial(self._search, deadline)
         claim = str(formula).strip() + " at every state" * (at is None)
         try:
-            point = (
-                np.zeros(len(self.space)) if at is None else self._state(at, partial(self._search, deadline))
-            )
-            checker, tree = Checker(clauses, deadline, point), Necessarily(tree) if at is None else tree
+            point = np.zeros(len(self.space)) if at is None else self._state(at, search)
+            checker, tree = CausalChecker(search, deadline, point), Necessarily(tree) if at is None else tree
             return answers.verdict_on_formula(checker, claim, tree, self._base, point, at is not None)
         except LeftOpenError as error:
             return answers.undecided(claim, self._base, error)
@@ -199,7 +196,7 @@ class CausalModel:
             raise InputError(
                 f"{listing(answers.names(self.space, strays))} must be in `among` to be a cause."
             )
-        least = Shares(inquiry).least_changes(wanted) if holds else {}
+        least = self._least_changes(inquiry, wanted) if holds else {}
         degrees = {self.space.names[v]: Fraction(v in least, least.get(v, 1)) for v in wanted}
         return Responsibility(inquiry.text, degrees, answers.scope(self._base))
 
@@ -229,9 +226,16 @@ class CausalModel:
 
     def _smallest(self, inquiry: Inquiry, known: Undoing) -> Undoing:
         try:
-            return replace(known, smallest=True) if len(known.cause) == 1 else Causes(inquiry).smallest(known)
-        except TimeLimitError:
-            return replace(known, timed_out=True)
+            smaller = self._smaller(inquiry, known) if len(known.cause) > 1 else None
+        except LeftOpenError as error:
+            return replace(known, timed_out=error.doubt.timed_out)
+        return replace(smaller or known, smallest=True)
+
+    def _smaller(self, inquiry: Inquiry, known: Undoing) -> Undoing | None:
+        return Causes(inquiry).smaller_than(known)
+
+    def _least_changes(self, inquiry: Inquiry, wanted: Sequence[int]) -> dict[int, int]:
+        return Shares(inquiry).least_changes(wanted)
 
     def _sufficient_sets(self, inquiry: Inquiry, *, forced: bool) -> Iterator[list[int]]:
         return iter(Reasons(inquiry, forced=forced))
@@ -261,8 +265,8 @@ class CausalModel:
     def _codes(self, at: Any) -> dict[int, float]:
         return states.codes_of(self._base, at)
 
-    def _state(self, at: Any, search: Callable[[], Search]) -> Floats:
+    def _state(self, at: Any, search: Callable[[], CausalSearch]) -> Floats:
         return states.only_solution(self._base, search(), self._codes(at))
 
-    def _search(self, deadline: Deadline) -> Search:
-        return Search(self._clauses, deadline)
+    def _search(self, deadline: Deadline, near: Floats | None = None) -> CausalSearch:
+        return CausalSearch(self._clauses, deadline, near)

@@ -10,7 +10,7 @@ from logicxai.formulas import modal
 from logicxai.formulas.parser import parse, parse_condition
 from logicxai.formulas.tree import Formula, Truth
 from logicxai.logic.causal.base import Base, Equation, FreeRule
-from logicxai.logic.vocabulary import Text, listed
+from logicxai.logic.language.vocabulary import Text, listed
 from logicxai.space import Boolean, Space
 
 Equations: TypeAlias = Mapping[str, Text | Sequence[tuple[Text, Hashable]]]

@@ -3,23 +3,24 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 import numpy as np
-from pysat.card import ITotalizer
 
 from logicxai.arrays import Floats
-from logicxai.explain.limits import mind_the_time, solved
-from logicxai.explain.question import insist
-from logicxai.formulas.arithmetic import Lemma, satisfy
+from logicxai.explain.limits import mind_the_time
+from logicxai.explain.question import LeftOpenError
+from logicxai.formulas.arithmetic import Lemma
 from logicxai.formulas.encoding import Encoding
+from logicxai.formulas.finder import decoded
 from logicxai.formulas.meaning import present
-from logicxai.logic.causal.base import Rule
+from logicxai.logic.causal.base import Equation, Rule, has
 from logicxai.oracles.interface import Deadline, Unknown
-from logicxai.space import Space
-from logicxai_solvers.circuits import Gate, Kind, Node, all_of
-from logicxai_solvers.cnf import Cnf
-from logicxai_solvers.sat import Solver
+from logicxai.space import Boolean, Space
+from logicxai_solvers.circuits import Node, all_of, no_limit
+from logicxai_solvers.maxsat import failures
+from logicxai_solvers.sat import Session
 from logicxai_solvers.sums import at_most
 
 LONGEST_COUNTER = 256
@@ -46,27 +47,35 @@ class _Encoded:
     literal: int
 
 
-class _TimedCnf(Cnf):
-    """Encoding an opened ensemble again can take longer than any search."""
-
-    def __init__(self, cnf: Cnf, deadline: Deadline) -> None:
-        vars(self).update(vars(cnf))
-        self._deadline = deadline
-
-    def _gate(self, kind: Kind, operands: list[int]) -> int:
-        mind_the_time(self._deadline)
-        return super()._gate(kind, operands)
-
-
 class Clauses(Encoding):
-    """Valuations as clauses, with a literal for each of some rules: a base is then a set of literals."""
+    """Valuations as clauses, with a literal for each of some rules: a base is then a set of literals.
 
-    def __init__(self, space: Space, rules: Iterable[Rule] = ()) -> None:
+    A question looks up thousands of literals, so those that it needs most are kept ready.
+    """
+
+    def __init__(self, space: Space) -> None:
         self.deferred: dict[Deferred, int] = {}
         super().__init__(space, _complete(space))
-        for rule in rules:
-            self.literal(rule.holds)
+        plain = [v for v, it in enumerate(space.domains) if isinstance(it, Boolean) and not it.missing]
+        self.true = {variable: self.literal(has(space, variable, 1)) for variable in plain}
+        """For each variable that is just true or false, the literal for being true."""
+        self.right_side: dict[Rule, int] = {}
+        """The same for the right sides of their equations."""
+        self.kept: dict[Rule, int] = {}
+        """For each rule, the literal for its holding."""
+
+    def including(self, rules: Iterable[Rule], mind_the_time: Callable[[], None] = no_limit) -> "Clauses":
+        """Encode the rules that are new. If the time runs out, the next call goes on from there."""
+        self.cnf.mind_the_time = mind_the_time
+        for rule in (rule for rule in rules if rule not in self.kept):
+            mind_the_time()
+            if isinstance(rule, Equation):
+                rule.cases(mind_the_time)
+                if rule.variable in self.true:
+                    self.right_side[rule] = self.literal(rule.gives(1))
+            self.kept[rule] = self.literal(rule.holds)
         self.layout()
+        return self
 
     def copy(self) -> "Clauses":
         twin = cast(Clauses, super().copy())
@@ -78,12 +87,6 @@ class Clauses(Encoding):
         self._cuts += [[(-math.inf, self.cnf.variable())] for _ in range(len(self.space), len(space))]
         self.space, self._layout = space, None
         self.require(_complete(space))
-
-    def literal(self, node: Node) -> int:
-        """A question negates thousands of known nodes, which needs no walk and no record."""
-        if isinstance(node, Gate) and node.kind == "not":
-            return -super().literal(node.operands[0])
-        return super().literal(node)
 
     def _input(self, node: Node) -> int:
         if isinstance(node, _Encoded):
@@ -100,18 +103,32 @@ def _complete(space: Space) -> Node:
     return all_of(map(present, np.flatnonzero(~space.region.missing).tolist()))
 
 
-class Search:
+class CausalSearch(Session):
     """The questions for one answer. Running out of time raises. Numbers keep close to `near`."""
 
     def __init__(self, clauses: Clauses, deadline: Deadline, near: Floats | None = None) -> None:
-        self._clauses, self._deadline = clauses.copy(), deadline
-        self._clauses.cnf = _TimedCnf(self._clauses.cnf, deadline)
+        self._clauses = clauses.copy()
+        self._clauses.cnf.mind_the_time = partial(mind_the_time, deadline)
+        super().__init__(self._clauses.cnf.mind_the_time, self._clauses.cnf)
         self.near = np.zeros(len(clauses.space)) if near is None else near
-        self._solver = Solver(self._clauses.cnf)
         self._point: Floats | None = None
         self.literal, self.require = self._clauses.literal, self._clauses.require
-        self.switch = self._clauses.cnf.variable
-        self.values, self.core = self._solver.values, self._solver.core
+
+    def has(self, variable: int, code: float) -> int:
+        """The literal for a variable's having a code."""
+        if true := self._clauses.true.get(variable):
+            return true if code else -true
+        return self.literal(has(self._clauses.space, variable, code))
+
+    def gives(self, equation: Equation, code: float) -> int:
+        """The literal for the right side's having a code."""
+        if true := self._clauses.right_side.get(equation):
+            return true if code else -true
+        return self.literal(equation.gives(code))
+
+    def keeps(self, rule: Rule) -> int:
+        """The literal for a rule's holding."""
+        return self._clauses.kept.get(rule) or self.literal(rule.holds)
 
     def widen(self, copies: Space) -> None:
         """From now on, valuations also have copies of some variables. The rules are not encoded again."""
@@ -119,16 +136,13 @@ class Search:
             self._clauses.widen(copies)
             self.near = np.append(self.near, np.zeros(more))
 
-    def add(self, clause: Iterable[int]) -> None:
-        """From now on, one of these literals holds."""
-        self._clauses.cnf.clauses.append(list(clause))
-
     def obey(self, rules: Iterable[Rule]) -> None:
         """From now on, these rules hold."""
-        self._clauses.cnf.clauses += [[self.literal(rule.holds)] for rule in rules]
+        for rule in rules:
+            self.add([self.keeps(rule)])
 
     def all_of(self, literals: Iterable[int]) -> int:
-        return self._clauses.cnf.conjunction(list(literals))
+        return self.cnf.conjunction(list(literals))
 
     def any_of(self, literals: Iterable[int]) -> int:
         return -self.all_of(-literal for literal in literals)
@@ -139,18 +153,16 @@ class Search:
             return self.all_of(literals)
         if len(literals) <= LONGEST_COUNTER or not most < len(literals) <= _MOST_TOTALIZER_CLAUSES // most:
             return self.literal(at_most([[(_Encoded(each), 0), (True, 1)] for each in literals], most))
-        cnf = self._clauses.cnf
-        with ITotalizer([-literal for literal in literals], most, cnf.variables) as tree:
-            cnf.clauses += tree.cnf.clauses
-            cnf.variables = tree.top_id
-            return -int(tree.rhs[most])
+        return -int(failures(self, literals, most).rhs[most])
 
-    def find(self, assumptions: Sequence[int] = (), prefer: Sequence[int] = ()) -> bool:
+    def find(
+        self, assumptions: Sequence[int] = (), prefer: Sequence[int] = (), in_order: bool = False
+    ) -> bool:
         """Whether a valuation satisfies all this. `point` and `values` then tell of it, or else `core`."""
         while True:
             self._clauses.layout()  # it may make new cuts, which the solver must see
             self._point = None
-            found = solved(self._solver, list(assumptions), self._deadline, prefer)
+            found = super().find(assumptions, prefer, in_order)
             if not found or not (self._clauses.inequalities or self._clauses.deferred) or self._settle():
                 return found
 
@@ -175,11 +187,7 @@ class Search:
         return True
 
     def _decoded(self) -> Floats | Lemma:
-        (grid, above), inequalities = self._clauses.layout(), self._clauses.inequalities
-        values, region = self.values([*above, *inequalities.values()]), grid.space.region
-        cells = grid.first[:-1] + np.bincount(grid.feature, values[: len(grid)]).astype(np.intp)
-        truths = dict(zip(inequalities, values[len(grid) :], strict=True))
-        point = grid.point(cells, region, self.near)
-        outcome = satisfy(truths, point, grid.box(cells, region), grid, self.near)
-        insist(Unknown(timed_out=False) if outcome is None else None)
-        return cast(Floats | Lemma, outcome)
+        outcome = decoded(self._clauses, self, self._clauses.space.region, self.near)
+        if outcome is None:
+            raise LeftOpenError(Unknown(timed_out=False))
+        return outcome if isinstance(outcome, Lemma) else outcome.point

@@ -8,8 +8,8 @@ import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.errors import InputError, listing
-from logicxai.logic.causal.base import Base, has
-from logicxai.logic.causal.search import Search
+from logicxai.logic.causal.base import Base
+from logicxai.logic.causal.search import CausalSearch
 from logicxai.oracles.interface import agreeing
 from logicxai.space import LARGEST, Real, Space
 from logicxai.space.domains import is_missing
@@ -45,19 +45,19 @@ def require_finite(base: Base, codes: Mapping[int, float]) -> None:
         raise InputError(f"The solutions cannot be listed unless a value is given for {listing(endless)}.")
 
 
-def solutions(base: Base, search: Search, codes: Mapping[int, float]) -> Iterator[Floats]:
+def solutions(base: Base, search: CausalSearch, codes: Mapping[int, float]) -> Iterator[Floats]:
     """They are found under assumptions, so the search can go on to other questions."""
-    assumed = [search.literal(rule.holds) for rule in base.rules]
-    assumed += [search.literal(has(base.space, variable, code)) for variable, code in codes.items()]
-    assumed.append(unseen := search.switch())
+    assumed = [search.keeps(rule) for rule in base.rules]
+    assumed += [search.has(variable, code) for variable, code in codes.items()]
+    assumed.append(unseen := search.variable())
     deciding = range(len(base.space)) if base.cycle else base.roots
     undecided = [variable for variable in deciding if variable not in codes]
     while search.find(assumed):
         yield (point := search.point())
-        search.add([-unseen, *(-search.literal(has(base.space, v, point[v])) for v in undecided)])
+        search.add([-unseen, *(-search.has(v, point[v]) for v in undecided)])
 
 
-def only_solution(base: Base, search: Search, codes: Mapping[int, float]) -> Floats:
+def only_solution(base: Base, search: CausalSearch, codes: Mapping[int, float]) -> Floats:
     """The state, close to which the search's later valuations keep their numbers."""
     found = solutions(base, search, codes)
     if (point := next(found, None)) is None:

@@ -15,8 +15,8 @@ from logicxai.logic.causal.copies import Copies
 from logicxai.logic.causal.model import CausalModel
 from logicxai.logic.causal.reading import read_formula
 from logicxai.logic.causal.results import CausalScope, CausalVerdict
-from logicxai.logic.causal.search import Clauses, Search
-from logicxai.logic.vocabulary import Text, Variables, space_of
+from logicxai.logic.causal.search import CausalSearch, Clauses
+from logicxai.logic.language.vocabulary import Text, Variables, space_of
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Boolean, Literal, Space
 from logicxai_solvers.circuits import Node, all_of, choice, negation
@@ -57,7 +57,7 @@ def _countermodel(formula: Formula, space: Space, deadline: Deadline) -> tuple[l
     domains = [*space.domains, *[Boolean()] * len(claims)]
     copies = Copies(Space({str(v): domain for v, domain in enumerate(domains)}), deadline)
     worlds = [copies.new(()), *(copies.new(range(size)) for _ in parts)]
-    search = Search(Clauses(copies.space), deadline)
+    search = CausalSearch(Clauses(copies.space), deadline)
 
     search.require(negation(lower(formula, space, truth.__getitem__)))
     for position, claim in enumerate(claims, 1):

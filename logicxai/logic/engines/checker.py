@@ -12,11 +12,11 @@ import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.explain.limits import mind_the_time
-from logicxai.logic.operators import Box, Closest, Gives, Operator, Surely, passing, substitute
-from logicxai.logic.vocabulary import Member, Vocabulary, size_of
+from logicxai.logic.language.operators import Box, Closest, Gives, Operator, Surely, passes
+from logicxai.logic.language.vocabulary import Member, Vocabulary, size_of
 from logicxai.oracles.interface import Answer, Deadline, Empty, Search, Witness, agreeing
 from logicxai.space import Clause, Literal, Region
-from logicxai_solvers.circuits import Node, all_of, any_of, inputs, negation
+from logicxai_solvers.circuits import Node, all_of, any_of, inputs, negation, substitute
 from logicxai_solvers.hitting import HittingSets
 
 Find: TypeAlias = Callable[[Region], Floats | None]
@@ -87,7 +87,7 @@ class Checker(ABC):
             if isinstance(atom, Gives):
                 assert self.member
                 return int(self.member.classify(point[None])[0]) in atom.labels
-            return atom if isinstance(atom, Operator) else bool(passing(atom, point[None])[0])
+            return atom if isinstance(atom, Operator) else passes(atom, point)
 
         return substitute(node, value)
 

@@ -9,8 +9,8 @@ from logicxai.encodings.bdd import Compiled, within_limit
 from logicxai.errors import InputError
 from logicxai.logic.engines.checker import Find, Pick
 from logicxai.logic.engines.oracles import OracleChecker
-from logicxai.logic.operators import Box, Closest, Gives, Operator, Surely, every_input, operators
-from logicxai.logic.vocabulary import Member, Vocabulary, size_of
+from logicxai.logic.language.operators import Box, Closest, Gives, Operator, Surely, every_input, operators
+from logicxai.logic.language.vocabulary import Member, Vocabulary, size_of
 from logicxai.models.ensemble import Ensemble
 from logicxai.oracles.interface import Deadline
 from logicxai.space import LARGEST, Literal, Region

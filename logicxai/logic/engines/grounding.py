@@ -9,21 +9,12 @@ from typing import TypeAlias
 import numpy as np
 
 from logicxai.arrays import Bools, Floats, Ints
-from logicxai.logic.operators import (
-    Box,
-    Closest,
-    Gives,
-    Operator,
-    Surely,
-    implies,
-    passing,
-    relaxed,
-    substitute,
-)
-from logicxai.logic.vocabulary import Vocabulary
+from logicxai.explain.limits import mind_the_time
+from logicxai.logic.language.operators import Box, Closest, Gives, Operator, Surely, passes, passing, relaxed
+from logicxai.logic.language.vocabulary import Vocabulary
 from logicxai.models.definitions import listed_codes
-from logicxai.oracles.interface import agreeing
-from logicxai_solvers.circuits import Node, all_of, any_of, negation
+from logicxai.oracles.interface import Deadline, agreeing
+from logicxai_solvers.circuits import Node, all_of, any_of, implies, negation, substitute
 
 Labelling: TypeAlias = Callable[[int, frozenset[int]], Node]
 """A classifier: when it gives a row one of some classes."""
@@ -71,7 +62,7 @@ class AllRows(Rows):
         return np.asarray((columns != columns[row]).sum(axis=1))
 
     def passes(self, test: Node, row: int) -> Node:
-        return bool(passing(test, self.points[row : row + 1])[0])
+        return passes(test, self.points[row])
 
     def key(self, row: int, features: frozenset[int]) -> Hashable:
         return self._values[row, sorted(features)].tobytes()
@@ -97,8 +88,8 @@ class AllRows(Rows):
 class Grounding:
     """Spells operators out row by row. `surely` ranges over the listed classifiers."""
 
-    def __init__(self, rows: Rows, family: Sequence[Labelling], mind_the_time: Callable[[], None]) -> None:
-        self.rows, self.family, self._mind_the_time = rows, family, mind_the_time
+    def __init__(self, rows: Rows, family: Sequence[Labelling], deadline: Deadline) -> None:
+        self.rows, self.family, self._deadline = rows, family, deadline
         self._passes = cache(rows.passes)
         self._circuits: dict[tuple[Node, int, Labelling | None], Node] = {}
         self._operators: dict[tuple[Operator, Hashable, Labelling | None], Node] = {}
@@ -106,7 +97,7 @@ class Grounding:
     def at(self, node: Node, row: int, classifier: Labelling | None) -> Node:
         """When a circuit holds at a row."""
         if (key := (node, row, classifier)) not in self._circuits:
-            self._mind_the_time()
+            mind_the_time(self._deadline)
             self._circuits[key] = substitute(node, lambda atom: self._input(atom, row, classifier))
         return self._circuits[key]
 

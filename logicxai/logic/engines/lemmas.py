@@ -7,7 +7,7 @@ import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.logic.engines.checker import Checker, CircuitQuestion, Finding, changed_features
-from logicxai.logic.operators import (
+from logicxai.logic.language.operators import (
     Box,
     Closest,
     Operator,

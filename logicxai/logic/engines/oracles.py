@@ -15,23 +15,21 @@ from logicxai.formulas.clauses import plain_clauses
 from logicxai.logic.engines.checker import Checker, Find, Finding, with_findings
 from logicxai.logic.engines.lemmas import Cells, widened
 from logicxai.logic.engines.regions import narrowed, split_sides
-from logicxai.logic.operators import (
+from logicxai.logic.language.operators import (
     Box,
     Gives,
     Operator,
     Surely,
-    conjuncts,
     every_input,
     moved,
-    negated,
     operators,
+    passes,
     passing,
     relaxed,
-    substitute,
     varies,
     with_class,
 )
-from logicxai.logic.vocabulary import Member
+from logicxai.logic.language.vocabulary import Member
 from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import Goal, Search
 from logicxai.oracles.lazy import LazySearch
@@ -39,7 +37,7 @@ from logicxai.oracles.pairs import pair_search
 from logicxai.oracles.sat import SatSearch
 from logicxai.space import Literal, Region
 from logicxai.space.twins import Twins
-from logicxai_solvers.circuits import Node, all_of, inputs, negation
+from logicxai_solvers.circuits import Node, all_of, conjuncts, inputs, negated, negation, substitute
 from logicxai_solvers.linear import Inequality
 
 _DATA_ROWS_TRIED = 50
@@ -168,7 +166,7 @@ class OracleChecker(Checker):
         """Tests that the point passes, and that give the circuit the same truth wherever all are passed."""
         for atom in inputs(node):
             if isinstance(atom, Literal):
-                yield atom if passing(atom, point[None])[0] else ~atom
+                yield atom if passes(atom, point) else ~atom
             elif isinstance(atom, Inequality):
                 yield from (Literal.equal(feature, float(point[feature])) for feature, _ in atom.weights)
         for operator, finding in self.decide(node, point)[1].items():

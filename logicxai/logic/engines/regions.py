@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from logicxai.logic.operators import conjuncts, negated
 from logicxai.space import Literal, Region, Space
-from logicxai_solvers.circuits import Node, all_of
+from logicxai_solvers.circuits import Node, all_of, conjuncts, negated
 
 
 def split_sides(node: Node) -> tuple[list[Literal], Node]:

@@ -10,20 +10,20 @@ import numpy as np
 from logicxai.api.model.explainer import Explainer
 from logicxai.arrays import Floats, Ints
 from logicxai.errors import InputError
-from logicxai.explain.limits import mind_the_time, solved
+from logicxai.explain.limits import mind_the_time
 from logicxai.logic.engines.checker import Checker, Find, Finding, Pick
 from logicxai.logic.engines.grounding import AllRows, Grounding, Labelling
-from logicxai.logic.knowledge import Knowledge
-from logicxai.logic.operators import Operator, Surely, implies
-from logicxai.logic.vocabulary import Member, Vocabulary
+from logicxai.logic.engines.knowledge import Knowledge
+from logicxai.logic.language.operators import Operator, Surely
+from logicxai.logic.language.vocabulary import Member, Vocabulary
 from logicxai.models.classifier import Classifier
 from logicxai.models.definitions import Lookup
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Region
-from logicxai_solvers.circuits import Node, all_of, any_of, negation
+from logicxai_solvers.circuits import Node, all_of, any_of, implies, negation
 from logicxai_solvers.cnf import Cnf
 from logicxai_solvers.diagrams import Diagram, Diagrams, TooLargeError
-from logicxai_solvers.sat import Solver
+from logicxai_solvers.sat import Session
 
 MOST_ROWS = 4096
 _COUNTED_VARIABLES, _COUNTING_NODES = 1024, 200_000
@@ -49,7 +49,7 @@ class UnknownTable:
         self.gives: Labelling = cache(self._gives)
         rows, labels = range(len(self.rows.points)), range(1, self._classes)
         self.variables = {_AtLeast(row, label): None for row in rows for label in labels}
-        grounding = Grounding(self.rows, (), partial(mind_the_time, deadline))
+        grounding = Grounding(self.rows, (), deadline)
         observed = zip(map(self.rows.number, knowledge.points), knowledge.labels.tolist(), strict=True)
         self.admissible = all_of(
             [
@@ -83,9 +83,9 @@ class UnknownTable:
                 yield from zip(lower, upper, strict=True) if sign >= 0 else ()
                 yield from zip(upper, lower, strict=True) if sign <= 0 else ()
 
-    def labels(self, solver: Solver) -> Ints:
-        """The table in the solver's last model."""
-        values = np.array(solver.values(list(self.literals.values())), np.intp)
+    def labels(self, session: Session) -> Ints:
+        """The table in the session's last model."""
+        values = np.array(session.values(list(self.literals.values())), np.intp)
         return np.asarray(values.reshape(len(self.rows.points), self._classes - 1).sum(axis=1))
 
     def count(self, conditions: Sequence[Node]) -> int:
@@ -121,7 +121,7 @@ class TableChecker(Checker):
     @cached_property
     def _grounding(self) -> Grounding:
         family = [peer._labelling for peer in self.peers if isinstance(peer, TableChecker)]
-        return Grounding(self._rows, [each for each in family if each], self.mind_the_time)
+        return Grounding(self._rows, [each for each in family if each], self.deadline)
 
     def _satisfying(self, node: Node, rows: Ints) -> Iterator[int]:
         return (row for row in rows.tolist() if self._grounding.at(node, row, self._labelling))
@@ -160,8 +160,7 @@ class UnknownTableChecker(TableChecker):
         self, vocabulary: Vocabulary, member: Member | None, deadline: Deadline, table: UnknownTable
     ):
         super().__init__(vocabulary, member, deadline, table.rows)
-        self._table, self._cnf = table, table.cnf.copy()
-        self._solver = Solver(self._cnf)
+        self._table, self._session = table, Session(partial(mind_the_time, deadline), table.cnf.copy())
 
     @cached_property
     def _grounding(self) -> Grounding:
@@ -169,8 +168,8 @@ class UnknownTableChecker(TableChecker):
 
     def admits(self, condition: Node) -> bool:
         """Whether some admissible table satisfies a circuit of the table's variables."""
-        literal = self._cnf.literal(condition, self._table.literals.__getitem__)
-        return solved(self._solver, [literal], self.deadline)
+        literal = self._session.cnf.literal(condition, self._table.literals.__getitem__)
+        return self._session.find([literal])
 
     def being(self, member: Member) -> Node:
         """The table is this classifier's, on the feasible rows."""
@@ -185,7 +184,7 @@ class UnknownTableChecker(TableChecker):
         if not self.refutes(body, self._rows.number(point)):
             return Finding(True)
         space, classes = self.vocabulary.space, self.vocabulary.classes
-        witness = Classifier(space, classes, Lookup(space, self._table.labels(self._solver)))
+        witness = Classifier(space, classes, Lookup(space, self._table.labels(self._session)))
 
         def under() -> Checker:
             explainer = Explainer(witness, constraints=map(str, self.vocabulary.constraints.formulas))
@@ -205,7 +204,7 @@ class UnknownTableChecker(TableChecker):
 
 class _AskingSat(Grounding):
     def __init__(self, checker: UnknownTableChecker) -> None:
-        super().__init__(checker._rows, (), checker.mind_the_time)
+        super().__init__(checker._rows, (), checker.deadline)
         self._checker = checker
 
     def operator(self, operator: Operator, row: int, classifier: Labelling | None) -> Node:

@@ -14,27 +14,26 @@ import numpy as np
 from logicxai.arrays import Floats
 from logicxai.errors import UndecidedError
 from logicxai.logic.engines.checker import Find, Finding, changed_features
+from logicxai.logic.engines.knowledge import Knowledge
 from logicxai.logic.engines.oracles import OracleChecker
 from logicxai.logic.engines.regions import narrowed, split_sides
-from logicxai.logic.knowledge import Knowledge
-from logicxai.logic.operators import (
+from logicxai.logic.language.operators import (
     Box,
     Closest,
     Gives,
     Surely,
     facts,
-    implies,
     operators,
+    passes,
     passing,
-    substitute,
     varies,
     with_class,
     within_changes,
 )
-from logicxai.logic.vocabulary import Member, Vocabulary
+from logicxai.logic.language.vocabulary import Member, Vocabulary
 from logicxai.oracles.interface import Deadline
 from logicxai.space import Literal, Region
-from logicxai_solvers.circuits import Node, all_of, any_of, inputs, negation
+from logicxai_solvers.circuits import Node, all_of, any_of, implies, inputs, negation, substitute
 
 _NESTED = (
     "On a space this large, an unknown classifier's class cannot be followed through nested operators "
@@ -176,7 +175,7 @@ class UnlistedChecker(OracleChecker):
         region = narrowed(self.region, sides, self.vocabulary.space)
         if region is None or len(region.single_valued()) < len(region.low):
             return False
-        return bool(passing(self.vocabulary.feasible, np.where(region.missing, np.nan, region.low)[None])[0])
+        return passes(self.vocabulary.feasible, np.where(region.missing, np.nan, region.low))
 
     def _ways(self, node: Node) -> Iterator[tuple[Rules, Rules, bool]]:
         """Rules to keep and to break that make a circuit of rules true, and whether a breach came last."""

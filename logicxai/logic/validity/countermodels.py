@@ -10,11 +10,11 @@ from logicxai.api.model.explainer import Explainer
 from logicxai.arrays import Floats
 from logicxai.formulas.meaning import formula_of
 from logicxai.formulas.tree import And, Formula, Missing, Not, Or, Truth, chain
-from logicxai.logic.answers import Row
-from logicxai.logic.black import BlackBox
+from logicxai.logic.boxes.answers import Row
+from logicxai.logic.boxes.black import BlackBox
+from logicxai.logic.boxes.white import WhiteBox
+from logicxai.logic.language.vocabulary import Vocabulary
 from logicxai.logic.validity.sketches import Structure
-from logicxai.logic.vocabulary import Vocabulary
-from logicxai.logic.white import WhiteBox
 from logicxai.models.classifier import Classifier
 from logicxai.models.definitions import Rules
 from logicxai.results.display import shown

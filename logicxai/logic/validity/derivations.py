@@ -8,11 +8,11 @@ from logicxai.api.options import seconds as seconds_of
 from logicxai.errors import InputError, TimeLimitError, UndecidedError, suggestion
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Decision, Formula, Implies
+from logicxai.logic.language.vocabulary import Text, Texts, Variables, Vocabulary, listed
 from logicxai.logic.validity.rewriting import spelt_out
 from logicxai.logic.validity.schemas import NECESSITIES, SCHEMAS, Axioms
 from logicxai.logic.validity.search import is_open
 from logicxai.logic.validity.sketches import Unknowns
-from logicxai.logic.vocabulary import Text, Texts, Variables, Vocabulary, listed
 from logicxai.oracles.interface import Deadline
 from logicxai.results import Scope, Verdict
 from logicxai.space import Integer, Literal

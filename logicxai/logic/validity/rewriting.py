@@ -8,7 +8,7 @@ from typing import Any
 from logicxai.errors import InputError
 from logicxai.formulas import modal
 from logicxai.formulas.tree import And, Decision, Formula, Implies, Item, Not, Or, chain
-from logicxai.logic.macros import expansion
+from logicxai.logic.language.macros import expansion
 from logicxai.space import Space
 
 MOST_NODES = 20_000

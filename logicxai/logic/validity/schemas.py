@@ -8,7 +8,7 @@ from functools import cache
 from logicxai.formulas import modal
 from logicxai.formulas.parser import parse
 from logicxai.formulas.tree import And, Comparison, Decision, Formula, Is, Item, Name, Not, Or, chain
-from logicxai.logic.macros import terms_of
+from logicxai.logic.language.macros import terms_of
 from logicxai.space import Boolean, Space
 
 # A capital is any formula, `surely` any one necessity, `[]->` any one counterfactual, and `{X}` any set.
@@ -133,7 +133,7 @@ class Axioms:
     def _unless_full(self, term: Formula, features: modal.Features | None) -> str | None:
         if features is None and not self.closed:
             return "it needs a closed vocabulary"
-        wanted = [name for name in self.space if not features or (name in features.names) != features.others]
+        wanted = (features or modal.Features(others=True)).among(self.space)
         if sorted(map(str, wanted)) != sorted(self._fixed_by(part) or "" for part in terms_of(term)):
             return f"{term} must give exactly one value to each of {modal.Features(frozenset(wanted))}"
         return None

@@ -8,12 +8,12 @@ from logicxai.api.options import seconds as seconds_of
 from logicxai.errors import InputError, TimeLimitError, UndecidedError, suggestion
 from logicxai.formulas import modal
 from logicxai.formulas.tree import Formula, Not
-from logicxai.logic.answers import DetailedVerdict, FamilyScope
-from logicxai.logic.operators import Closest, Operator, Surely, every_input
-from logicxai.logic.translation import Context
+from logicxai.logic.boxes.answers import DetailedVerdict, FamilyScope
+from logicxai.logic.language.operators import Closest, Operator, Surely, every_input
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import Text, Texts, Variables, Vocabulary
 from logicxai.logic.validity.countermodels import Example, example_of, hidden_names
 from logicxai.logic.validity.sketches import Structure, Symbolic, Tabled
-from logicxai.logic.vocabulary import Text, Texts, Variables, Vocabulary
 from logicxai.oracles.interface import Deadline
 from logicxai.results import Verdict
 from logicxai.space import Category, Space

@@ -12,18 +12,17 @@ from itertools import combinations
 import numpy as np
 
 from logicxai.arrays import Floats
-from logicxai.explain.limits import mind_the_time
 from logicxai.explain.question import insist
 from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.finder import Finder, Found
 from logicxai.formulas.meaning import present
 from logicxai.logic.engines.checker import MOST_LISTED_VALUES
 from logicxai.logic.engines.grounding import AllRows, Grounding, Guarded, Labelling, Rows
-from logicxai.logic.operators import Box, Operator, implies, moved
-from logicxai.logic.vocabulary import Vocabulary, size_of
+from logicxai.logic.language.operators import Box, Operator, moved
+from logicxai.logic.language.vocabulary import Vocabulary, size_of
 from logicxai.oracles.interface import Deadline, Unknown
 from logicxai.space import Boolean, Domain, Integer, Literal, Space
-from logicxai_solvers.circuits import Node, all_of, any_of, differ, negation
+from logicxai_solvers.circuits import Node, all_of, any_of, differ, implies, negation
 from logicxai_solvers.linear import Inequality
 from logicxai_solvers.sums import Addend, at_most
 
@@ -93,7 +92,7 @@ class Tabled(Sketch):
             self._all.present = [feasible and self.unknowns.truth() for feasible in self._all.present]
 
     def satisfying(self, node: Node) -> Structure | None:
-        grounding = Grounding(self.rows, self.family, partial(mind_the_time, self.deadline))
+        grounding = Grounding(self.rows, self.family, self.deadline)
         actual = {row: self.unknowns.truth() for row in np.flatnonzero(self._all.feasible).tolist()}
         claims = [
             implies(chosen, all_of([self._all.present[row], grounding.at(node, row, self.family[0])]))
@@ -194,9 +193,7 @@ class Symbolic(Sketch, Rows):
         return all_of([*feasible, *functional])
 
     def _solve(self, grounding: type[Grounding], node: Node) -> Floats | None:
-        claim = grounding(self, self.family, partial(mind_the_time, self.deadline)).at(
-            node, 0, self.family[0]
-        )
+        claim = grounding(self, self.family, self.deadline).at(node, 0, self.family[0])
         return self.unknowns.solve(all_of([claim, self._well_formed()]), self.deadline)
 
     def satisfying(self, node: Node) -> Structure | None:

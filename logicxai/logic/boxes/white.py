@@ -5,11 +5,11 @@ from typing import Any
 
 from logicxai.api.model.answers import each_in_time
 from logicxai.arrays import Floats
-from logicxai.logic.answers import Row
-from logicxai.logic.asking import Askable
+from logicxai.logic.boxes.answers import Row
+from logicxai.logic.boxes.asking import Askable
 from logicxai.logic.engines.diagrams import Compiler, DiagramChecker
-from logicxai.logic.translation import Context
-from logicxai.logic.vocabulary import Member, Text, Vocabulary, explainer_for
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import Member, Text, Vocabulary, explainer_for
 from logicxai.oracles.interface import Deadline
 from logicxai.results import Scope
 

@@ -13,14 +13,14 @@ from logicxai.arrays import Floats
 from logicxai.errors import InputError, suggestion
 from logicxai.explain.enumeration import axps
 from logicxai.explain.question import LeftOpenError, Question
-from logicxai.logic.answers import FamilyScope
-from logicxai.logic.asking import Askable
+from logicxai.logic.boxes.answers import FamilyScope
+from logicxai.logic.boxes.asking import Askable
+from logicxai.logic.boxes.families import Family, Fitting, Listed
+from logicxai.logic.boxes.statements import knowledge_of
 from logicxai.logic.engines.checker import Checker, CircuitQuestion
 from logicxai.logic.engines.tables import MOST_ROWS, TableChecker
-from logicxai.logic.families import Family, Fitting, Listed
-from logicxai.logic.statements import knowledge_of
-from logicxai.logic.translation import Context
-from logicxai.logic.vocabulary import (
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import (
     Member,
     Texts,
     Variables,

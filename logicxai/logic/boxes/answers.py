@@ -9,7 +9,7 @@ from typing import Any
 from logicxai.arrays import Floats
 from logicxai.errors import UndecidedError
 from logicxai.logic.engines.checker import Checker, CircuitQuestion, with_findings
-from logicxai.logic.operators import Box, Closest, Operator, Surely, operators
+from logicxai.logic.language.operators import Box, Closest, Operator, Surely, operators
 from logicxai.results import Scope, Verdict
 from logicxai.results.display import Card, shown
 from logicxai_solvers.circuits import Node, negation

@@ -1,6 +1,6 @@
 """Modal formulas as circuits. Beside the tests of a row, their inputs are class tests and three operators."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -9,7 +9,7 @@ import numpy as np
 from logicxai.arrays import Bools, Floats
 from logicxai.errors import InputError
 from logicxai.space import Literal
-from logicxai_solvers.circuits import Gate, Kind, Node, all_of, any_of, choice, fold, inputs, negation
+from logicxai_solvers.circuits import Kind, Node, all_of, any_of, fold, gate, inputs, negation, substitute
 from logicxai_solvers.linear import Inequality
 from logicxai_solvers.sums import at_most
 
@@ -68,10 +68,6 @@ class Surely(Operator):
         self.body, self.varies = body, False
 
 
-def implies(condition: Node, body: Node) -> Node:
-    return choice(condition, body, True)
-
-
 def facts(features: Iterable[int], point: Floats) -> Node:
     """These features have the point's values."""
     return all_of(Literal.equal(feature, float(point[feature])) for feature in sorted(features))
@@ -114,29 +110,6 @@ def every_input(*nodes: Node) -> list[Node]:
     return list(found)
 
 
-def conjuncts(node: Node) -> Iterator[Node]:
-    """The operands of the outer conjunctions."""
-    seen, pending = set(), [node]
-    while pending:
-        if (node := pending.pop()) not in seen:
-            seen.add(node)
-            if isinstance(node, Gate) and node.kind == "and":
-                pending += reversed(node.operands)
-            else:
-                yield node
-
-
-def negated(node: Node) -> Node | None:
-    """What a negation denies; None for any other node."""
-    return node.operands[0] if isinstance(node, Gate) and node.kind == "not" else None
-
-
-def substitute(node: Node, new: Callable[[Node], Node]) -> Node:
-    """The circuit with each outer input replaced, and its constants folded."""
-    constants: dict[Node, Node] = {True: True, False: False}
-    return fold(node, constants, new, _gate)
-
-
 def moved(node: Node, places: Sequence[int]) -> Node:
     """A circuit of tests, asked of the features that stand in these places."""
     return substitute(node, lambda test: moved_test(test, places.__getitem__))
@@ -154,12 +127,6 @@ def with_class(node: Node, label: int) -> Node:
     return substitute(node, lambda atom: label in atom.labels if isinstance(atom, Gives) else atom)
 
 
-def _gate(kind: Kind, operands: list[Node]) -> Node:
-    if kind == "not":
-        return negation(operands[0])
-    return all_of(operands) if kind == "and" else choice(*operands)
-
-
 def relaxed(node: Node) -> Node:
     """A circuit of tests alone, which holds wherever the node could."""
 
@@ -169,7 +136,7 @@ def relaxed(node: Node) -> Node:
     def of_gate(kind: Kind, operands: list[tuple[Node, Node]]) -> tuple[Node, Node]:
         must, may = map(list, zip(*operands, strict=True))
         if must == may:
-            return (exact := _gate(kind, must)), exact
+            return (exact := gate(kind, must)), exact
         if kind == "not":
             return negation(may[0]), negation(must[0])
         if kind == "and":
@@ -181,6 +148,11 @@ def relaxed(node: Node) -> Node:
 
     constants: dict[Node, tuple[Node, Node]] = {True: (True, True), False: (False, False)}
     return fold(node, constants, of_input, of_gate)[1]
+
+
+def passes(node: Node, point: Floats) -> bool:
+    """Whether a point satisfies a circuit of tests."""
+    return bool(passing(node, point[None])[0])
 
 
 def passing(node: Node, points: Floats) -> Bools:

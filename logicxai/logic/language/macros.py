@@ -9,7 +9,7 @@ def expansion(macro: Macro, space: Space) -> Formula:
     """The formula that a macro abbreviates."""
     decided, subject = Decision((macro.label,)), macro.subject
     if isinstance(subject, Features):
-        names = [name for name in space if (name in subject.names) != subject.others]
+        names = subject.among(space)
         free = frozenset(names)
         parts = [decided, _dia(Not(decided), Features(free, others=True))]
         if macro.verb == "cxp":

@@ -5,16 +5,16 @@ So only a cause that could improve on what is known of some variable, the *pivot
 """
 
 from collections.abc import Collection
-from itertools import chain
 
+from logicxai.explain.limits import mind_the_time
 from logicxai.formulas.lowering import lower
 from logicxai.logic.causal.base import has
-from logicxai.logic.causal.causes import Causes
 from logicxai.logic.causal.copies import Copies
-from logicxai.logic.causal.inquiry import Inquiry
-from logicxai.logic.causal.optima import grown
+from logicxai.logic.causal.inquiries.causes import Causes
+from logicxai.logic.causal.inquiries.inquiry import Inquiry
 from logicxai.space import Literal
 from logicxai_solvers.circuits import all_of, inputs, negation
+from logicxai_solvers.maxsat import grown
 
 
 class Shares(Causes):
@@ -52,7 +52,7 @@ class Shares(Causes):
         """
         search, inquiry, spared = self.search, self._inquiry, self._spared.of
         base, effect = inquiry.base, lower(inquiry.effect, inquiry.base.space)
-        pivots = {variable: search.switch() for variable in variables}
+        pivots = {variable: search.variable() for variable in variables}
         search.add([search.all_but([-pivot for pivot in pivots.values()], 1)])
         undone = search.literal(spared(all_of([negation(effect), *(rule.holds for rule in base.free)])))
         for variable, pivot in pivots.items():
@@ -64,7 +64,11 @@ class Shares(Causes):
             forced[variable] = search.all_of([touched, -pivots[variable]]) if variable in pivots else touched
             left_alone = rule.holds if rule else has(base.space, variable, code)
             search.add([forced[variable], search.literal(spared(left_alone))])
-        for test in dict.fromkeys(chain(inputs(effect), *(rule.tests for rule in base.rules))):
+        tests = dict.fromkeys(inputs(effect))
+        for each in base.rules:
+            mind_the_time(inquiry.deadline)
+            tests |= dict.fromkeys(each.tests)
+        for test in tests:
             if isinstance(test, Literal):
                 original, copy = search.literal(test), search.literal(spared(test))
                 search.add([-forced[test.feature], -original, copy])

@@ -13,16 +13,16 @@ from logicxai.arrays import Floats
 from logicxai.errors import TimeLimitError, UndecidedError
 from logicxai.explain.enumeration import axps
 from logicxai.explain.question import Features, Question
-from logicxai.logic.black import BlackBox
+from logicxai.logic.boxes.black import BlackBox
+from logicxai.logic.boxes.families import Fitting
 from logicxai.logic.engines.checker import Checker
 from logicxai.logic.engines.tables import TableChecker
-from logicxai.logic.families import Fitting
-from logicxai.logic.operators import facts, implies
-from logicxai.logic.translation import Context
-from logicxai.logic.vocabulary import size_of
+from logicxai.logic.language.operators import facts
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import size_of
 from logicxai.oracles.interface import Deadline
 from logicxai.space import LARGEST
-from logicxai_solvers.circuits import Node, negation
+from logicxai_solvers.circuits import Node, implies, negation
 
 _FEW_EXAMPLES = 3
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from logicxai.arrays import Floats
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Formula
-from logicxai.logic.causal.base import Base, has
-from logicxai.logic.causal.search import Search
+from logicxai.logic.causal.base import Base
+from logicxai.logic.causal.search import CausalSearch
 from logicxai.oracles.interface import Deadline
 from logicxai_solvers.circuits import negation
 
@@ -17,7 +17,7 @@ class Inquiry:
     """What, among the candidates, makes the effect hold at this solution of an acyclic base?"""
 
     base: Base
-    search: Callable[[], Search]
+    search: Callable[[], CausalSearch]
     """Gives this inquiry's one search, which may already have found the state."""
     point: Floats
     effect: Formula
@@ -35,7 +35,7 @@ class Departure:
         self.search = search = inquiry.search()
         search.obey(base.free)
         search.require(negation(lower(inquiry.effect, space)))
-        self.same = [search.literal(has(space, *pair)) for pair in enumerate(inquiry.point.tolist())]
+        self.same = [search.has(*pair) for pair in enumerate(inquiry.point.tolist())]
         """For each variable, the literal for having its actual value."""
-        self.obeys = {variable: search.literal(rule.holds) for variable, rule in base.equations.items()}
+        self.obeys = {variable: search.keeps(rule) for variable, rule in base.equations.items()}
         """For each variable that has an equation, the literal for following it."""

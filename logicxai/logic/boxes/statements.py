@@ -7,10 +7,10 @@ import numpy as np
 
 from logicxai.arrays import Floats, Ints
 from logicxai.errors import InputError
-from logicxai.logic.knowledge import SIGNS, Knowledge
-from logicxai.logic.operators import Surely, every_input
-from logicxai.logic.translation import Context
-from logicxai.logic.vocabulary import Texts, Vocabulary, listed
+from logicxai.logic.engines.knowledge import SIGNS, Knowledge
+from logicxai.logic.language.operators import Surely, every_input
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import Texts, Vocabulary, listed
 from logicxai_solvers.circuits import all_of
 
 

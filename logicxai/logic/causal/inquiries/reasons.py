@@ -1,13 +1,13 @@
 """Causal explanations and evidence: minimal sets that, forced or observed, yield the effect."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import compress
 
 from logicxai.errors import TimeLimitError
-from logicxai.explain.limits import solved
-from logicxai.logic.causal.inquiry import Departure, Inquiry
-from logicxai_solvers.cnf import Cnf
-from logicxai_solvers.sat import Solver
+from logicxai.explain.limits import mind_the_time
+from logicxai.logic.causal.inquiries.inquiry import Departure, Inquiry
+from logicxai_solvers.sat import Session
 
 
 class Reasons(Departure):
@@ -19,9 +19,8 @@ class Reasons(Departure):
 
     def __init__(self, inquiry: Inquiry, *, forced: bool) -> None:
         super().__init__(inquiry)
-        self._deadline, self._cnf = inquiry.deadline, Cnf()
-        self._proposer = Solver(self._cnf)
-        self._chosen = {variable: self._cnf.variable() for variable in inquiry.candidates}
+        self._proposer = Session(partial(mind_the_time, inquiry.deadline))
+        self._chosen = {variable: self._proposer.variable() for variable in inquiry.candidates}
         self._cut = {v: obeys for v, obeys in self.obeys.items() if forced and v in self._chosen}
         """The equations that are set aside when their variable is chosen."""
         for variable in self.obeys.keys() - self._cut.keys():
@@ -31,7 +30,7 @@ class Reasons(Departure):
         while (reason := self._sufficient([])) is not None:
             *_, reason = self._shrinking(reason)
             yield reason
-            self._cnf.clauses.append([-self._chosen[variable] for variable in reason])
+            self._proposer.add([-self._chosen[variable] for variable in reason])
 
     def first(self) -> tuple[list[int], bool] | None:
         """A sufficient set, and whether there was time to prove it minimal."""
@@ -53,13 +52,13 @@ class Reasons(Departure):
     def _inside(self, variables: list[int]) -> list[int]:
         """The assumptions that ask for a strict subset."""
         members = set(variables)
-        whole = self._cnf.conjunction([self._chosen[variable] for variable in variables])
+        whole = self._proposer.cnf.conjunction([self._chosen[variable] for variable in variables])
         return [-whole, *(-chosen for variable, chosen in self._chosen.items() if variable not in members)]
 
     def _sufficient(self, assumptions: list[int]) -> list[int] | None:
         """The first proposal that yields the effect, less the variables that the proof did not use."""
         chosen, same = list(self._chosen.values()), [self.same[variable] for variable in self._chosen]
-        while solved(self._proposer, assumptions, self._deadline, chosen):
+        while self._proposer.find(assumptions, chosen):
             proposal = dict.fromkeys(compress(self._chosen, self._proposer.values(chosen)))
             uncut = [obeys for variable, obeys in self._cut.items() if variable not in proposal]
             if not self.search.find([*uncut, *(self.same[variable] for variable in proposal)], same):
@@ -68,5 +67,5 @@ class Reasons(Departure):
             # The valuation refutes every set that has none that it changes, and all whose equation it breaks.
             changed = compress(chosen, self.search.values([-each for each in same]))
             broken = compress(self._cut, self.search.values([-obeys for obeys in self._cut.values()]))
-            self._cnf.clauses.append([*changed, *(-self._chosen[variable] for variable in broken)])
+            self._proposer.add([*changed, *(-self._chosen[variable] for variable in broken)])
         return None

@@ -1,8 +1,9 @@
 """The causal model of an ensemble. Questions about its class go to the tree search where they can."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,38 @@ import numpy as np
 from logicxai.arrays import Floats
 from logicxai.errors import InputError, ModelError
 from logicxai.explain.enumeration import axps
+from logicxai.explain.limits import mind_the_time
 from logicxai.explain.question import LeftOpenError, Question
 from logicxai.formulas.evaluation import evaluate
 from logicxai.logic.causal.base import variables_of
-from logicxai.logic.causal.causes import Undoing
-from logicxai.logic.causal.ensembles.attack import undoings
-from logicxai.logic.causal.ensembles.equations import base_of, tally_of
-from logicxai.logic.causal.ensembles.votes import Votes
-from logicxai.logic.causal.inquiry import Inquiry
+from logicxai.logic.causal.inquiries.causes import Undoing
+from logicxai.logic.causal.inquiries.inquiry import Inquiry
 from logicxai.logic.causal.model import CausalModel
-from logicxai.logic.causal.search import Clauses, Search
+from logicxai.logic.causal.opened.coalitions import Coalitions
+from logicxai.logic.causal.opened.equations import base_of
+from logicxai.logic.causal.opened.interventions import Interventions, switched
+from logicxai.logic.causal.opened.shares import least_changes
+from logicxai.logic.causal.opened.votes import Votes
+from logicxai.logic.causal.search import CausalSearch, Clauses
 from logicxai.logic.causal.states import names_in
-from logicxai.logic.vocabulary import explainer_for
+from logicxai.logic.language.vocabulary import explainer_for
 from logicxai.models.ensemble import Ensemble
 from logicxai.oracles.interface import Deadline, agreeing
+from logicxai.oracles.trees import TreeOracle
+
+
+@contextmanager
+def _unless_rounding_decides() -> Iterator[None]:
+    """The tree search can settle a tie that sums have left open."""
+    try:
+        yield
+    except LeftOpenError as error:
+        if error.doubt.timed_out:
+            raise
 
 
 class EnsembleModel(CausalModel):
-    """Clauses are made only for the first question that needs them."""
+    """Clauses are made only for a question that needs them, and within its time."""
 
     def __init__(self, model: Any, data: Any, **options: Any) -> None:
         self._subject = explainer_for(model, data, options).subject
@@ -39,19 +54,12 @@ class EnsembleModel(CausalModel):
         if self._subject.constraints:
             raise InputError("Constraints would block interventions, so open the ensemble without them.")
         self._seconds, self._votes = self._subject.time_limit, Votes(ensemble)
-        self._tally = tally_of(self._votes)
-        self._base = base_of(self._votes, self._tally)
+        self._base, self._oracle = base_of(self._votes), TreeOracle(switched(self._votes))
+        self._clauses = Clauses(self.space)
 
-    @cached_property
-    def _clauses(self) -> Clauses:  # type: ignore[override]
-        for rule in self._base.rules:
-            _ = rule.tests  # a walk of the whole circuit, which should not count against an answer either
-        return Clauses(self.space, self._base.rules)
-
-    def _search(self, deadline: Deadline) -> Search:
-        search = super()._search(deadline)
-        deadline.restart()  # making the clauses does not count
-        return search
+    def _search(self, deadline: Deadline, near: Floats | None = None) -> CausalSearch:
+        self._clauses.including(self._base.rules, partial(mind_the_time, deadline))
+        return super()._search(deadline, near)
 
     def _codes(self, at: Any) -> dict[int, float]:
         """A row of a table may bring its true label as `class`, so it gives only the features."""
@@ -59,7 +67,7 @@ class EnsembleModel(CausalModel):
         is_state = isinstance(at, Mapping) or not set(names_in(at)).isdisjoint(trees)
         return super()._codes(at if is_state else self._subject.space.row(self._subject.point(at)))
 
-    def _state(self, at: Any, search: Callable[[], Search]) -> Floats:
+    def _state(self, at: Any, search: Callable[[], CausalSearch]) -> Floats:
         codes = self._codes(at)
         if codes.keys() >= set(self._votes.features):
             point = self._votes.solution(np.array([codes[feature] for feature in self._votes.features]))
@@ -68,18 +76,38 @@ class EnsembleModel(CausalModel):
         return super()._state(at, search)
 
     def _undoings(self, inquiry: Inquiry) -> Iterator[Undoing]:
-        seen = []
         if self._is_the_class(inquiry):
-            try:
-                for undoing in undoings(self._votes, self._tally, inquiry):
-                    seen.append(undoing.cause)
-                    yield undoing
-                return
-            except LeftOpenError as error:
-                if error.doubt.timed_out:
-                    raise
-        # Clauses also settle a tie that the tree search had to leave open.
-        yield from (undoing for undoing in super()._undoings(inquiry) if undoing.cause not in seen)
+            return iter(self._interventions(inquiry))
+        return super()._undoings(inquiry)
+
+    def _smaller(self, inquiry: Inquiry, known: Undoing) -> Undoing | None:
+        if not self._is_the_class(inquiry):
+            return super()._smaller(inquiry, known)
+        interventions = self._interventions(inquiry)
+        if self._is_among_trees(inquiry):
+            with _unless_rounding_decides():
+                cause = Coalitions(self._votes, inquiry, interventions.can_undo).smaller_than(
+                    len(known.cause)
+                )
+                found = interventions.cause_in(cause) if cause else None
+                return interventions.undoing(found[1]) if found else None
+        return interventions.smaller_than(known)
+
+    def _least_changes(self, inquiry: Inquiry, wanted: Sequence[int]) -> dict[int, int]:
+        if not self._is_the_class(inquiry):
+            return super()._least_changes(inquiry, wanted)
+        interventions = self._interventions(inquiry)
+        if self._is_among_trees(inquiry):
+            with _unless_rounding_decides():
+                return Coalitions(self._votes, inquiry, interventions.can_undo).least_changes(wanted)
+        threats = sorted(self._votes.threats(inquiry.point).intersection(inquiry.candidates))
+        return least_changes(interventions, threats, wanted, inquiry.deadline)
+
+    def _is_among_trees(self, inquiry: Inquiry) -> bool:
+        return all(candidate in self._votes.trees for candidate in inquiry.candidates)
+
+    def _interventions(self, inquiry: Inquiry) -> Interventions:
+        return Interventions(self._votes, self._oracle, inquiry)
 
     def _sufficient_sets(self, inquiry: Inquiry, *, forced: bool) -> Iterator[list[int]]:
         """Among the features, explanations and evidence are the ensemble's ordinary reasons."""
@@ -99,7 +127,7 @@ class EnsembleModel(CausalModel):
 
     def _is_the_class(self, inquiry: Inquiry) -> bool:
         """Whether the effect says just that the class is what it is, and the class is no candidate."""
-        decision, count = self._votes.decision, len(self._tally.classes)
+        decision, count = self._votes.decision, len(self._votes.ensemble.classes)
         if variables_of(self.space, inquiry.effect) != {decision} or decision in inquiry.candidates:
             return False
         points = np.tile(inquiry.point, (count, 1))

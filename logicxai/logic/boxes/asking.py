@@ -1,4 +1,4 @@
-"""What white and black boxes share: a formula goes in, and an answer with its witness comes out."""
+"""What white and black boxes share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -8,12 +8,12 @@ import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.errors import InputError, TimeLimitError, UndecidedError
-from logicxai.logic.answers import Answer, Evidence
+from logicxai.logic.boxes.answers import Answer, Evidence
 from logicxai.logic.engines.checker import Checker
 from logicxai.logic.engines.diagrams import Compiler, DiagramChecker
-from logicxai.logic.operators import Box, varies
-from logicxai.logic.translation import Context
-from logicxai.logic.vocabulary import Member, Text, Vocabulary
+from logicxai.logic.language.operators import Box, varies
+from logicxai.logic.language.translation import Context
+from logicxai.logic.language.vocabulary import Member, Text, Vocabulary
 from logicxai.oracles.interface import Deadline
 from logicxai.results import Scope
 from logicxai.space import Space

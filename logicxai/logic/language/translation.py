@@ -11,10 +11,10 @@ from logicxai.errors import InputError
 from logicxai.formulas import modal
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Decision, Formula
-from logicxai.logic.macros import expansion
-from logicxai.logic.operators import Box, Closest, Gives, Surely, implies, varies
-from logicxai.logic.vocabulary import Text, Vocabulary
-from logicxai_solvers.circuits import Node, all_of, any_of, negation
+from logicxai.logic.language.macros import expansion
+from logicxai.logic.language.operators import Box, Closest, Gives, Surely, varies
+from logicxai.logic.language.vocabulary import Text, Vocabulary
+from logicxai_solvers.circuits import Node, all_of, any_of, implies, negation
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,7 @@ class Context:
         return all_of(cases)
 
     def _positions(self, features: modal.Features) -> frozenset[int]:
-        named = frozenset(self.vocabulary.space.positions(features.names))
-        return self.vocabulary.features - named if features.others else named
+        return frozenset(self.vocabulary.space.positions(features.among(self.vocabulary.space)))
 
     def _operator(self, formula: Formula) -> Node:
         if formula not in self._circuits:

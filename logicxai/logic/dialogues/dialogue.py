@@ -12,20 +12,20 @@ from logicxai.arrays import Floats
 from logicxai.errors import InputError, UndecidedError, suggestion
 from logicxai.explain.question import Features
 from logicxai.formulas import modal
-from logicxai.logic.answers import Answer, outcome_of
-from logicxai.logic.asking import answer
-from logicxai.logic.black import BlackBox
+from logicxai.logic.boxes.answers import Answer, outcome_of
+from logicxai.logic.boxes.asking import answer
+from logicxai.logic.boxes.black import BlackBox
+from logicxai.logic.boxes.families import Fitting
+from logicxai.logic.boxes.statements import knowledge_of
+from logicxai.logic.boxes.white import WhiteBox
+from logicxai.logic.dialogues.listener import Listener
+from logicxai.logic.dialogues.replies import Alternative, Because, Supposition
 from logicxai.logic.engines.checker import changed_features
 from logicxai.logic.engines.tables import MOST_ROWS, TableChecker
 from logicxai.logic.engines.unlisted import UnlistedChecker
-from logicxai.logic.families import Fitting
-from logicxai.logic.operators import facts, varies
-from logicxai.logic.persuasion import Listener
-from logicxai.logic.replies import Alternative, Because, Supposition
-from logicxai.logic.statements import knowledge_of
-from logicxai.logic.translation import Context, Mind
-from logicxai.logic.vocabulary import Member, Text, Texts, Vocabulary, explainer_for, listed
-from logicxai.logic.white import WhiteBox
+from logicxai.logic.language.operators import facts, varies
+from logicxai.logic.language.translation import Context, Mind
+from logicxai.logic.language.vocabulary import Member, Text, Texts, Vocabulary, explainer_for, listed
 from logicxai.oracles.interface import Deadline
 from logicxai.results import Reason, Scope
 from logicxai.space import Literal, Space

@@ -8,15 +8,15 @@ import numpy as np
 
 from logicxai.arrays import Floats
 from logicxai.errors import InputError
-from logicxai.logic.asking import joined, listed_checkers, typical_point
+from logicxai.logic.boxes.asking import joined, listed_checkers, typical_point
 from logicxai.logic.engines.checker import Checker
 from logicxai.logic.engines.diagrams import Compiler
 from logicxai.logic.engines.grounding import AllRows
+from logicxai.logic.engines.knowledge import Knowledge
 from logicxai.logic.engines.tables import MOST_ROWS, TableChecker, UnknownTable, UnknownTableChecker
 from logicxai.logic.engines.unlisted import UnlistedChecker
-from logicxai.logic.knowledge import Knowledge
-from logicxai.logic.operators import operators
-from logicxai.logic.vocabulary import Member, Vocabulary
+from logicxai.logic.language.operators import operators
+from logicxai.logic.language.vocabulary import Member, Vocabulary
 from logicxai.oracles.interface import Deadline
 from logicxai.results.display import counted, shown
 from logicxai.space import Boolean
@@ -72,7 +72,7 @@ class Fitting(Family):
         self, vocabulary: Vocabulary, knowledge: Knowledge, actual: Member | None, deadline: Deadline
     ) -> None:
         self.knowledge, self.actual, self._vocabulary = knowledge, actual, vocabulary
-        self._require_observations_agree()
+        self._require_observations_agree(deadline)
         small = vocabulary.size <= MOST_ROWS
         self._table = UnknownTable(vocabulary, knowledge, deadline) if small else None
         checker = self.checker(vocabulary, deadline)
@@ -92,9 +92,9 @@ class Fitting(Family):
             return UnknownTableChecker(vocabulary, self.actual, deadline, self._table)
         return UnlistedChecker(vocabulary, self.actual, deadline, self.knowledge)
 
-    def _require_observations_agree(self) -> None:
+    def _require_observations_agree(self, deadline: Deadline) -> None:
         labels = self.knowledge.labels
-        if clash := self.knowledge.clash():
+        if clash := self.knowledge.clash(deadline):
             first, second = (f"{at} ({shown(self._vocabulary.classes[labels[at]])})" for at in sorted(clash))
             how = "monotonicity" if self.knowledge.signs else "the fact that they are the same row"
             raise InconsistentError(f"Observations {first} and {second} contradict {how}.")

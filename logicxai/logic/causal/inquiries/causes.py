@@ -6,12 +6,13 @@ is read off the valuation: it is the variables that stay without following their
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 
 from logicxai.arrays import Floats
 from logicxai.logic.causal.base import variables_of
-from logicxai.logic.causal.inquiry import Departure, Inquiry
-from logicxai.logic.causal.optima import grown, largest, maximal
+from logicxai.logic.causal.inquiries.inquiry import Departure, Inquiry
+from logicxai_solvers.maxsat import grown, most_of
 
 _PROBE_SIZES = (1, 4)
 _PROBES_OF_A_SIZE = 16
@@ -36,8 +37,10 @@ class Causes(Departure):
         super().__init__(inquiry)
         base, search, candidates = inquiry.base, self.search, set(inquiry.candidates)
         seen = variables_of(base.space, inquiry.effect).union(*(rule.reads for rule in base.free))
-        self._untouched = {v: self.obeys.get(v, self.same[v]) for v in base.ancestors(seen)}
+        moving = base.descendants(candidates)
+        self._untouched = {v: self.obeys.get(v, self.same[v]) for v in base.ancestors(seen) if v in moving}
         """For each variable that can matter, the literal for being in neither the cause nor the witness."""
+        self._onwards = [v for v in base.depths if v in self._untouched and v in self.obeys]
         self._stays: dict[int, int] = {}
         for variable, same in enumerate(self.same):
             if variable not in self._untouched:
@@ -50,7 +53,7 @@ class Causes(Departure):
             else:
                 search.add(ways)
             if rule := base.equations.get(variable):  # This follows, but would take a search to find out.
-                search.add([*unless, same, -search.literal(rule.gives(inquiry.point[variable]))])
+                search.add([*unless, same, -search.gives(rule, inquiry.point[variable])])
         self._softs = list(self._stays.values())
 
     def __iter__(self) -> Iterator[Undoing]:
@@ -58,18 +61,22 @@ class Causes(Departure):
             yield (undoing := self._undoing(kept))
             self._block(undoing.cause)
 
-    def smallest(self, first: Undoing) -> Undoing:
-        """A cause with the fewest variables, which may be the one that is known."""
-        kept = set(self._softs) - {self._stays[variable] for variable in first.cause}
-        most = largest(self.search, self._softs, [], kept)
-        return replace(first if most == kept else self._undoing(most), smallest=True)
+    def smaller_than(self, known: Undoing) -> Undoing | None:
+        """A cause with the fewest variables, unless the known one has as few."""
+        most = self._most(self._softs, [], losing_under=len(known.cause))
+        return None if most is None else self._undoing(most)
+
+    def _most(self, softs: list[int], given: list[int], losing_under: int) -> set[int] | None:
+        if most_of(self.search, softs, given, losing_under) is None:
+            return None
+        return set(compress(softs, self.search.values(softs)))
 
     def _maximal_sets(self) -> Iterator[set[int]]:
         """The literals that a cause lets stay, for as long as one is not blocked."""
         for probe in self._probes():
             while self.search.find(probe):
                 yield grown(self.search, self._softs)
-        while self.search.find([], list(self._untouched.values())):
+        while self.search.find([], [self.same[variable] for variable in self._untouched], in_order=True):
             yield grown(self.search, self._softs)
 
     def _probes(self) -> Iterator[list[int]]:
@@ -87,11 +94,15 @@ class Causes(Departure):
         """The cause that a maximal set leaves out, with a minimal witness or one of the fewest variables."""
         search, staying = self.search, sorted(kept)
         cause = dict.fromkeys(variable for variable, stays in self._stays.items() if stays not in kept)
-        others = {v: obeys for v, obeys in self.obeys.items() if v in self._untouched and v not in cause}
+        # From the roots onwards, so that a variable is held only where following would keep the effect.
+        others = {v: self.obeys[v] for v in self._onwards if v not in cause}
         softs = list(others.values())
-        following = maximal(search, softs, staying)
-        assert following is not None
-        following = largest(search, softs, staying, following) if fewest else following
+        if not search.find([*staying, *softs]):
+            search.find(staying, softs, in_order=True)
+        following = grown(search, softs, staying)
+        held = sum(soft not in following for soft in softs)
+        if fewest and (most := self._most(softs, staying, held)) is not None:
+            following = most
         search.find([*staying, *sorted(following)])
         return Undoing(list(cause), [v for v in others if others[v] not in following], search.point())
 

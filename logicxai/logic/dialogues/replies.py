@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from logicxai.logic.answers import Row, along
+from logicxai.logic.boxes.answers import Row, along
 from logicxai.results import Reason, Scope
 from logicxai.results.display import Card, Result, counted, shown
 

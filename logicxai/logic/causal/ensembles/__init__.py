@@ -1,1 +1,0 @@
-"""A tree ensemble opened up as a causal model."""

@@ -1,0 +1,1 @@
+"""What makes an effect hold at a state: causes, responsibility, explanations and evidence."""

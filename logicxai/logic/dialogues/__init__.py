@@ -1,0 +1,1 @@
+"""Dialogues about one decision, suited to what the listener believes."""

@@ -1,0 +1,1 @@
+"""What modal formulas speak of, and the circuits that they become."""
