@@ -23,7 +23,7 @@ from logicxai.formulas.tree import (
 from logicxai.space import Boolean, Space
 from logicxai.space.files import read_text
 
-MOST_VARIABLES = 1_000_000
+MOST_VARIABLES = 100_000
 
 
 def read_dimacs(source: str | Path, names: Sequence[str] | None) -> tuple[Space, Formula]:

@@ -8,13 +8,22 @@ from logicxai.cli.output import reported
 from logicxai.errors import InputError
 
 
-def verify(certificates: Path, model: Path, /, *, format: Format = "text", trust_pickle: Flag = False) -> int:
-    """Check certificates against a model, without any search. Exits with 0 if all hold, and 1 if not.
+def verify(
+    certificates: Path,
+    model: Path,
+    /,
+    *,
+    format: Format = "text",
+    time_limit: float = 60.0,
+    trust_pickle: Flag = False,
+) -> int:
+    """Check certificates against a model. Exits with 0 if all hold, 1 if not, and 3 if out of time.
 
     Args:
         certificates: A certificate, or a folder of them.
         model: The model's file.
         format: Text, or a line of JSON for each certificate.
+        time_limit: Seconds for each certificate.
         trust_pickle: Load a pickle or joblib file. It can run any code.
     """
     paths = sorted(certificates.glob("*.json")) if certificates.is_dir() else [certificates]
@@ -23,6 +32,6 @@ def verify(certificates: Path, model: Path, /, *, format: Format = "text", trust
 
     from logicxai.api.certificates.verification import Verifier
 
-    verifier = Verifier(model, trust_pickle)
+    verifier = Verifier(model, trust_pickle, time_limit)
     verdicts = ((path, verifier.verdict(path)) for path in paths)
     return reported((replace(it, claim=f"in {path.name}, {it.claim}") for path, it in verdicts), format)

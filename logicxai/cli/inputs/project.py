@@ -71,9 +71,10 @@ class Project:
     @classmethod
     def load(cls, path: Path) -> "Project":
         """Read a project file. The paths in it are relative to its own folder."""
+        text = read_text(path)
         try:
-            document = tomllib.loads(read_text(path))
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            document = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:  # which an overlong number raises too
             raise InputError(f"{path} is not valid TOML: {error}.") from None
         try:
             return cls(**_settings(document, path.parent))
