@@ -57,7 +57,8 @@ def test_each_call_has_the_arguments_shown(title):
 def test_links_lead_to_a_file_and_a_heading(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
-        assert (target := page.parent / file if file else page).exists(), file
+        target = page.parent / file if file else page
+        assert target.exists(), file
         if anchor:
             headings = re.findall(r"(?m)^#+ (.+)", target.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings], file
