@@ -28,7 +28,7 @@ from logicxai.oracles.interface import (
 from logicxai.space import Clause, Region, Space
 from logicxai.space.distance import Distance
 from logicxai.space.twins import Twins
-from logicxai_solvers.trees.solver import TreeSolver
+from logicxai_solvers.trees.solver import TreeSolver, Workbench
 from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED, UNDECIDED, Problem
 
 _BALLS = (1, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1)
@@ -46,6 +46,7 @@ class TreeOracle(Oracle):
         if len(self.grid) > len(ensemble.grid):
             self.forest = ensemble.forest_on(self.grid)
         self.cell_clauses = cell_clauses(self.clauses, self.grid)
+        self.bench = Workbench(self.forest)
         self.order = np.argsort(ensemble.usage(), kind="stable")
         self.cells_of = lru_cache(maxsize=2)(self.grid.meeting)  # most searches start from the whole space
         self._compile()
@@ -94,7 +95,7 @@ class TreeSearch(Search):
         problem = Problem(
             oracle.forest, oracle.ensemble.rounding, oracle.cell_clauses, self.goals, self._costs, anchor
         )
-        self.oracle, self.solver = oracle, TreeSolver(problem, lambda: deadline.passed)
+        self.oracle, self.solver = oracle, TreeSolver(problem, oracle.bench, lambda: deadline.passed)
 
     def cells_of(self, region: Region) -> Array:
         """The region's cells, once the added clauses have made their cuts."""

@@ -16,16 +16,15 @@ from logicxai_solvers.trees.cells import copy, passes
 from logicxai_solvers.trees.multipliers import Multipliers, wake
 from logicxai_solvers.trees.pricing import dearest_affordable, price_segments
 from logicxai_solvers.trees.restrict import Restricted, margin_at
+from logicxai_solvers.trees.rounding import OWN_ERROR
 
 PRUNED, REACHED, STALLED = 0, 1, 2
-
-OWN_ERROR = 2.0**-30
-"""Bounds the relative error of our own sums, each of fewer than 2**23 terms."""
 
 _MOMENTUM = np.float32(0.6)
 _TO_LIMIT, _TO_LOWEST = 0.9, 0.15
 """A step aims to raise the bound by these shares of its gaps. At about twice as much, the steps diverge."""
 _PATIENCE, _SLOWDOWN = 4, 0.6
+_STEPS_A_TRIAL = 4
 _LEAST_NORM = 0.1  # keeps a step finite where paths and cells all but agree
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
@@ -33,41 +32,44 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 @kernel
 def ascend(
     trees: Restricted, dual: Multipliers, point: Array, limit: float, reach: float, spare: float, steps: int
-) -> int:
+) -> tuple[int, float]:
     """Raise the bound past the limit, or move `point` to a margin within it, or stall at the lowest seen.
 
-    Only the points count whose varying features cost at most `spare`.
+    Only the points count whose varying features cost at most `spare`. Returns which happened, and the
+    margin at `point`.
     """
     counts = dual.counts[0]
     copy(point, dual.trial)
     lowest = margin_at(trees, point)
     if lowest <= limit:
-        return REACHED
+        return REACHED, lowest
     highest, pace, idle = -np.inf, 1.0, 0
-    for _ in range(steps):
+    for step in range(1, steps + 1):
         counts.work += counts.awake + counts.segments + 8 * trees.summary[0].trees
         common, mass = price_segments(trees.runs, dual)
         dearest, lavish_share = dearest_affordable(dual, point, spare)
         bound = _cheapest_paths(trees, dual) - common - dearest
         if bound > limit + (mass + reach) * OWN_ERROR:
             counts.slack = bound - limit
-            return PRUNED
-        margin = margin_at(trees, dual.trial)
+            return PRUNED, lowest
+        margin = np.inf if step % _STEPS_A_TRIAL else margin_at(trees, dual.trial)
         if margin < lowest:
             lowest = margin
             copy(dual.trial, point)
             if margin <= limit:
-                return REACHED
+                return REACHED, lowest
         highest, idle = (bound, 0) if bound > highest else (highest, idle + 1)
         if idle == _PATIENCE:
             pace, idle = pace * _SLOWDOWN, 0
         _mark_paths(trees, dual)
         norm = _steer(trees.runs, dual, np.float32(lavish_share))
-        if norm == 0:
-            break
+        if norm == 0:  # paths and cells agree, so the trial point has the lowest margin
+            copy(dual.trial, point)
+            lowest = margin_at(trees, point)
+            return REACHED if lowest <= limit else STALLED, lowest
         aim = _TO_LIMIT * max(limit - bound, 0.0) + _TO_LOWEST * (lowest - bound)
         _move(dual, pace * aim / max(float(norm), _LEAST_NORM))
-    return STALLED
+    return STALLED, lowest
 
 
 @kernel

@@ -48,6 +48,18 @@ def passes(test: Record, runs: Array, cell: int) -> bool:
 
 
 @kernel
+def next_change(test: Record, runs: Array, cell: int, stop: int) -> int:
+    """The first cell above this one at which the test changes its answer, or `stop` if that is sooner."""
+    stop = min(stop, test.start if cell < test.start else test.stop if cell < test.stop else stop)
+    more = test.more
+    while more:
+        run = runs[more]
+        stop = min(stop, run.start if cell < run.start else run.stop if cell < run.stop else stop)
+        more = run.more
+    return stop
+
+
+@kernel
 def count_allowed(allowed: Array, first_cell: Array, before: Array, width: Array) -> None:
     """Fill in how many allowed cells come `before` each cell, and each feature's `width` in allowed cells."""
     count = 0

@@ -7,6 +7,7 @@ import numpy as np
 from logicxai_solvers.jit import Array, Record, kernel
 from logicxai_solvers.trees.cells import copy_test
 from logicxai_solvers.trees.forest import NODE_FIELDS, Forest, descend, leaf_at
+from logicxai_solvers.trees.margins import is_weighed, leaf_margin
 from logicxai_solvers.trees.rounding import UNIT, Rounding
 
 PRICED_NODE = np.dtype([("value", "f8"), ("slot", "u8"), *NODE_FIELDS])
@@ -39,8 +40,7 @@ def restrict(
     count, varying, constant, cheapest = 1, 0, 0.0, 0.0
     exact, differing = True, np.int64(0)
     for tree in range(len(forest.roots)):
-        first = forest.first_class[tree]
-        if forest.leaves.shape[1] == 1 and weights[first] == 0:
+        if not is_weighed(forest, weights, tree):
             continue
         root = count
         count = _copy_reachable(forest, forest.roots[tree], before, width, nodes, root)
@@ -49,10 +49,7 @@ def restrict(
             if node.child:
                 _merge(node, nodes[node.child], nodes[node.child + 1])
                 continue
-            value = 0.0 if rounding.exact[node.key] else -rounding.penalty
-            for column in range(forest.leaves.shape[1]):
-                value += weights[first + column] * forest.leaves[node.key, column]
-            node.value = value
+            node.value = value = leaf_margin(forest, rounding, weights, tree, node.key)
             exact &= rounding.exact[node.key]
             if exact:
                 differing |= np.int64((value - nodes[count - 1].value) / UNIT)

@@ -9,6 +9,8 @@ from logicxai_solvers.trees.forest import Forest
 
 UNIT = 1 / 16
 """Leaves that are multiples of this add up without any rounding, in any order."""
+OWN_ERROR = 2.0**-30
+"""Bounds the relative error of our own sums, each of fewer than 2**23 terms."""
 
 
 class Rounding(NamedTuple):

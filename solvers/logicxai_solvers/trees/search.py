@@ -3,78 +3,97 @@
 import numpy as np
 
 from logicxai_solvers.jit import Array, Record, kernel
-from logicxai_solvers.trees.ascent import OWN_ERROR, PRUNED, STALLED, ascend
+from logicxai_solvers.trees.ascent import PRUNED, STALLED, ascend
 from logicxai_solvers.trees.branching import choose_slot
 from logicxai_solvers.trees.cells import copy, move_into, narrow, passes
 from logicxai_solvers.trees.clauses import broken_clause, propagate, undecided_literal
 from logicxai_solvers.trees.costs import cost_of, drop_unaffordable, fixed_cost, move_to_cheapest
+from logicxai_solvers.trees.hunches import follow_hunch, keep_if_best, try_earlier_goals
+from logicxai_solvers.trees.margins import LOSER, WINNER, weigh
 from logicxai_solvers.trees.multipliers import find_segments, recall, remember
 from logicxai_solvers.trees.restrict import restrict
-from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED, UNDECIDED, Problem, Stack, State, Step
-from logicxai_solvers.trees.ties import LOSER, WINNER, always_loses, some_wins
+from logicxai_solvers.trees.rounding import OWN_ERROR
+from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED, UNDECIDED, Problem, Scratch, Stack, State, Step
+from logicxai_solvers.trees.ties import always_loses, some_wins
 
 _ROOT_STEPS, _STEPS = 25, 16
+_VISITS_A_HUNCH = 8  # after the first two
 _REMIXES = 4  # tried before each split
 
 
 @kernel
-def search(problem: Problem, state: State) -> int:
+def search(problem: Problem, state: State, scratch: Scratch) -> int:
     """Go on searching `state.region`, for one goal after another."""
     progress, stack = state.progress[0], state.stack
+    if progress.next_goal == 0 and try_earlier_goals(problem, state, scratch):
+        return FOUND
     while True:
-        if progress.top == 0:
+        while progress.top == 0:
             if progress.next_goal == len(problem.goals):
                 return UNDECIDED if progress.undecided else EMPTY
-            progress.next_goal += 1
-            progress.top = progress.at_root = 1
-            copy(state.region, stack.allowed[0])
-            for duel in range(stack.mix.shape[1]):
-                stack.mix[0, duel] = duel == 0
-            stack.remixes[0] = 0
-        if state.dual.counts[0].work > progress.work_between_pauses or progress.top == len(stack.allowed):
-            state.dual.counts[0].work = 0
+            _start_goal(state)
+        if scratch.dual.counts[0].work > progress.work_between_pauses or progress.top == len(stack.allowed):
             return PAUSED
-        if _visit(problem, state):
+        if _visit(problem, state, scratch):
+            state.standings[progress.next_goal - 1].met = True
             return FOUND
 
 
 @kernel
-def _visit(problem: Problem, state: State) -> bool:
+def _start_goal(state: State) -> None:
+    """Put the whole region on the stack, unless the next goal is known to have no witness in it."""
+    progress, stack = state.progress[0], state.stack
+    progress.next_goal += 1
+    if progress.position >= state.standings[progress.next_goal - 1].cleared:
+        progress.top, progress.visits, progress.record = 1, 0, np.inf
+        copy(state.region, stack.allowed[0])
+        for duel in range(stack.mix.shape[1]):
+            stack.mix[0, duel] = duel == 0
+        stack.remixes[0] = 0
+
+
+@kernel
+def _visit(problem: Problem, state: State, scratch: Scratch) -> bool:
     """Take a region off the stack and prune it, split it, or say that it holds the witness."""
-    forest, clauses, progress, dual = problem.forest, problem.clauses, state.progress[0], state.dual
+    forest, clauses, progress, dual = problem.forest, problem.clauses, state.progress[0], scratch.dual
     progress.top -= 1
     allowed, point = state.stack.allowed[progress.top], state.points[progress.next_goal - 1]
     dual.counts[0].work += len(allowed) + len(clauses.side)
     progress.step = Step.INFEASIBLE
-    if not _narrow_down(problem, state, allowed, point):
+    if not _narrow_down(problem, state, scratch, allowed, point):
         return False
-    status = _relax(problem, state, allowed, point)
-    progress.at_root, progress.step = False, Step.BOUND
+    status = _relax(problem, state, scratch, allowed, point)
+    progress.visits, progress.step = progress.visits + 1, Step.BOUND
     if status == PRUNED:
         return False
+    due = progress.visits <= 2 or progress.visits % _VISITS_A_HUNCH == 0
+    if status == STALLED and due and follow_hunch(problem, state, scratch, point):
+        return True
     if status == STALLED and dual.counts[0].slots > 1:
-        slot = dual.slots[choose_slot(dual, forest.first_cell, state.cuts[0], state.cuts[1])]
+        slot = dual.slots[choose_slot(dual, forest.first_cell, scratch.cuts[0], scratch.cuts[1])]
         progress.step, progress.subject = Step.SPLIT, slot.key
         side = passes(slot, forest.runs, point[slot.feature])
         _split(state.stack, progress, forest.first_cell, slot, forest.runs, side)
         return False
     clause = broken_clause(clauses, point)
     if clause >= 0:
-        literal = undecided_literal(clauses, clause, state.before, state.width)
+        literal = undecided_literal(clauses, clause, scratch.before, scratch.width)
         progress.step, progress.subject = Step.CASES, literal
         test, side = clauses.runs[literal + 1], clauses.side[literal]
         _split(state.stack, progress, forest.first_cell, test, clauses.runs, side)
         return False
-    return _settle(problem, state, point)
+    return _settle(problem, state, scratch, point)
 
 
 @kernel
-def _narrow_down(problem: Problem, state: State, allowed: Array, point: Array) -> bool:
+def _narrow_down(problem: Problem, state: State, scratch: Scratch, allowed: Array, point: Array) -> bool:
     """Drop the cells that clauses and costs rule out, and move the point to affordable ones of the rest."""
     first_cell, costs, allowance = problem.forest.first_cell, problem.costs, state.progress[0].allowance
-    if allowance < np.inf and not drop_unaffordable(costs, allowance, allowed, first_cell, state.dual.trial):
+    if allowance < np.inf and not drop_unaffordable(
+        costs, allowance, allowed, first_cell, scratch.dual.trial
+    ):
         return False
-    if not propagate(problem.clauses, allowed, first_cell, state.before, state.width):
+    if not propagate(problem.clauses, allowed, first_cell, scratch.before, scratch.width):
         return False
     move_into(allowed, first_cell, point)
     return bool(
@@ -83,13 +102,13 @@ def _narrow_down(problem: Problem, state: State, allowed: Array, point: Array) -
 
 
 @kernel
-def _relax(problem: Problem, state: State, allowed: Array, point: Array) -> int:
+def _relax(problem: Problem, state: State, scratch: Scratch, allowed: Array, point: Array) -> int:
     """Bound the margin of the duels' mix, moving `point` to where it is low."""
-    forest, rounding, trees, dual = problem.forest, problem.rounding, state.trees, state.dual
+    forest, rounding, trees, dual = problem.forest, problem.rounding, scratch.trees, scratch.dual
     progress = state.progress[0]
     duels, memory = problem.goals[progress.next_goal - 1], state.memories[progress.next_goal - 1]
-    limit = _weigh(duels, state.stack.mix[progress.top], rounding.limit, state.weights)
-    cheapest = restrict(forest, rounding, state.weights, state.before, state.width, trees)
+    limit = weigh(duels, state.stack.mix[progress.top], rounding.limit, scratch.weights)
+    cheapest = restrict(forest, rounding, scratch.weights, scratch.before, scratch.width, trees)
     dual.counts[0].work += trees.summary[0].nodes + 8 * len(forest.roots)
     dual.counts[0].slots = 1
     step = trees.summary[0].step
@@ -100,39 +119,27 @@ def _relax(problem: Problem, state: State, allowed: Array, point: Array) -> int:
         return PRUNED
 
     recall(trees, dual, memory)
-    find_segments(dual, allowed, forest.first_cell, state.width, problem.costs, point)
-    spare = progress.allowance - fixed_cost(problem.costs, state.width, point)
-    steps = _ROOT_STEPS if progress.at_root else _STEPS
-    status = ascend(trees, dual, point, limit, rounding.reach, spare, steps)
+    find_segments(dual, allowed, forest.first_cell, scratch.width, problem.costs, point)
+    spare = progress.allowance - fixed_cost(problem.costs, scratch.width, point)
+    steps = _STEPS if progress.visits else _ROOT_STEPS
+    status, lowest = ascend(trees, dual, point, limit, rounding.reach, spare, steps)
     remember(dual, memory)
+    keep_if_best(state, point, lowest)
     return status
 
 
 @kernel
-def _weigh(duels: Array, mix: Array, limits: Array, weights: Array) -> float:
-    """Set each class's weight in the mixed margin, and return the most that a witness's can be."""
-    limit = 0.0
-    for label in range(len(weights)):
-        weights[label] = 0
-    for duel in range(len(duels)):
-        weights[duels[duel, WINNER]] -= mix[duel]
-        weights[duels[duel, LOSER]] += mix[duel]
-        limit += mix[duel] * limits[duels[duel, WINNER], duels[duel, LOSER]]
-    return limit
-
-
-@kernel
-def _settle(problem: Problem, state: State, point: Array) -> bool:
+def _settle(problem: Problem, state: State, scratch: Scratch, point: Array) -> bool:
     """Judge a point that the bound cannot exclude in the library's own arithmetic, and then its region."""
     forest, rounding, progress = problem.forest, problem.rounding, state.progress[0]
-    duels, scores = problem.goals[progress.next_goal - 1], state.replay.least
+    duels, scores = problem.goals[progress.next_goal - 1], scratch.replay.least
     if some_wins(forest, rounding, point, problem.goals, scores):
         copy(point, state.witness)
         return True
     if len(duels) > 1 and _remix(state.stack, progress.top, duels, scores):
         progress.top += 1
         return False
-    loses, node = always_loses(forest, rounding, state.before, state.width, duels, state.replay)
+    loses, node = always_loses(forest, rounding, scratch.before, scratch.width, duels, scratch.replay)
     progress.step = Step.REPLAY
     if node and not loses:
         test = forest.nodes[node]

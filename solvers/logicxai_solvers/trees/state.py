@@ -7,6 +7,7 @@ import numpy as np
 
 from logicxai_solvers.jit import Array
 from logicxai_solvers.trees.clauses import Clauses
+from logicxai_solvers.trees.descent import Descent, descent_for
 from logicxai_solvers.trees.forest import Forest
 from logicxai_solvers.trees.multipliers import MEMORY, Multipliers, multipliers_for
 from logicxai_solvers.trees.restrict import Restricted, restricted_for
@@ -30,14 +31,23 @@ PROGRESS = np.dtype(
     [
         ("allowance", "f8"),  # the most that a point may cost
         ("work_between_pauses", "i8"),
-        ("position", "i8"),  # in a sweep's order of features
+        ("position", "i8"),  # in a sweep's order of features, or -1 before it starts
+        ("feature", "i8"),  # the one at that position
+        ("emptied", "i8"),  # whether an earlier position's region was proved empty
         ("next_goal", "i8"),
         ("top", "i8"),  # how many regions are on the stack
+        ("visits", "i8"),  # for the current goal
+        ("record", "f8"),  # the lowest margin that they saw
         ("undecided", "i8"),  # whether some point's class hung on rounding
-        ("at_root", "i8"),
         ("step", "i8"),  # the last one taken, with its subject and the side that is searched first
         ("subject", "i8"),
         ("first_side", "i8"),
+    ]
+)
+STANDING = np.dtype(
+    [
+        ("met", "?"),  # whether an earlier region had a witness
+        ("cleared", "i4"),  # the position up to which a sweep is known to find none
     ]
 )
 _FIRST_DEPTH = 32
@@ -73,22 +83,32 @@ class State(NamedTuple):
     """For each cell, `FOUND` or `UNDECIDED` if it is known that a region being widened cannot take it."""
     stack: Stack
     witness: Array
+    standings: Array
+    """One for each goal, like the arrays below."""
     points: Array
-    """Each goal's best point so far."""
+    """Where the last visit ended."""
+    bests: Array
+    """The point of the lowest margin in the last region."""
     memories: Array
-    """Each goal's last multipliers."""
+    """The last multipliers."""
+
+
+class Scratch(NamedTuple):
+    """Room for one visit. Nothing in it outlasts that, so one thread's searches can share it."""
+
     weights: Array
     before: Array
     width: Array
     cuts: Array
     trees: Restricted
     dual: Multipliers
+    descent: Descent
     replay: Replay
 
 
 def state_for(problem: Problem) -> State:
-    forest, (goals, duels, _) = problem.forest, problem.goals.shape
-    cells, classes = forest.first_cell[-1], len(forest.base)
+    goals, duels, _ = problem.goals.shape
+    cells, points = len(problem.costs), problem.anchor[None].repeat(2 * goals + 1, axis=0)
     return State(
         np.zeros(1, PROGRESS),
         np.empty(cells, np.bool_),
@@ -98,15 +118,24 @@ def state_for(problem: Problem) -> State:
             np.empty((_FIRST_DEPTH, duels)),
             np.empty(_FIRST_DEPTH),
         ),
-        problem.anchor.copy(),
-        problem.anchor[None].repeat(goals, axis=0),
-        np.zeros((goals, len(forest.origins)), MEMORY),
-        np.empty(classes),
-        np.empty(cells + 1, np.int32),
-        np.empty_like(problem.anchor),
-        np.zeros((2, cells + 1)),
+        points[-1],
+        np.zeros(goals, STANDING),
+        points[:goals],
+        points[goals:-1],
+        np.zeros((goals, len(problem.forest.origins)), MEMORY),
+    )
+
+
+def scratch_for(forest: Forest) -> Scratch:
+    cells = forest.first_cell[-1] + 1
+    return Scratch(
+        np.empty(len(forest.base)),
+        np.empty(cells, np.int32),
+        np.empty(len(forest.first_cell) - 1, np.int32),
+        np.zeros((2, cells)),
         restricted_for(forest),
         multipliers_for(forest),
+        descent_for(forest),
         replay_for(forest),
     )
 

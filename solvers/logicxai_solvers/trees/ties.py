@@ -7,10 +7,8 @@ import numpy as np
 from logicxai_solvers.jit import Array, kernel
 from logicxai_solvers.trees.cells import copy
 from logicxai_solvers.trees.forest import Forest, add_leaf, descend, rounded
+from logicxai_solvers.trees.margins import LOSER, WINNER
 from logicxai_solvers.trees.rounding import Rounding
-
-WINNER, LOSER = 0, 1
-"""The two classes of a duel."""
 
 
 class Replay(NamedTuple):
