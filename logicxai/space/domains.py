@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from logicxai.arrays import as_float
 from logicxai.errors import InputError, suggestion
 
 LARGEST = float(np.finfo(np.float32).max)
@@ -35,6 +36,11 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _require_flag(missing: object) -> None:
+    if not isinstance(missing, bool | np.bool_):
+        raise InputError(f"`missing` says whether a value may be missing: True or False, not {missing!r}.")
+
+
 @dataclass(frozen=True)
 class _Number:
     low: float = -math.inf
@@ -43,14 +49,14 @@ class _Number:
     missing: bool = False
 
     def __post_init__(self) -> None:
-        numeric = isinstance(self.low, RealNumber) and isinstance(self.high, RealNumber)
-        if not numeric or not self.bounds[0] <= self.bounds[1]:
+        if not self.bounds[0] <= self.bounds[1]:
             raise InputError(f"{type(self).__name__}({self.low!r}, {self.high!r}) holds no number.")
+        _require_flag(self.missing)
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest code."""
-        return max(float(self.low), -LARGEST), min(float(self.high), LARGEST)
+        return max(as_float(self.low), -LARGEST), min(as_float(self.high), LARGEST)
 
     def encode(self, value: Any) -> float:
         """The code of a value that is not missing."""
@@ -74,8 +80,12 @@ class Real(_Number):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.resolution is not None and not 0 < self.resolution < math.inf:
-            raise InputError(f"A resolution is a positive number, not {self.resolution!r}.")
+        if self.resolution is not None:
+            if not 1e-38 <= as_float(self.resolution) <= 1e38:
+                raise InputError(
+                    f"A resolution is a positive number, 1e-38 to 1e38, not {self.resolution!r}."
+                )
+            object.__setattr__(self, "resolution", float(self.resolution))
 
     def decode(self, code: float) -> float:
         """The value that a code stands for."""
@@ -149,8 +159,12 @@ class Category:
     missing: bool
 
     def __init__(self, values: Iterable[Hashable], *, missing: bool = False) -> None:
-        listed = () if isinstance(values, str) else tuple(plain(value) for value in values)
-        if not listed or len(set(listed)) < len(listed) or any(map(is_missing, listed)):
+        listed = (
+            tuple(map(plain, values)) if isinstance(values, Iterable) and not isinstance(values, str) else ()
+        )
+        usable = {value for value in listed if isinstance(value, Hashable) and not is_missing(value)}
+        _require_flag(missing)
+        if not listed or len(usable) < len(listed):
             raise InputError(f"A Category takes a list of distinct values, none missing, not {values!r}.")
         object.__setattr__(self, "values", listed)
         object.__setattr__(self, "missing", missing)
