@@ -25,6 +25,7 @@ from logicxai_solvers.circuits import Node, any_of
 Pair = tuple[Floats, Floats]
 
 _VALUES_TRIED = 24
+_CELLS_TRIED = 100_000  # with each value, so that a wide table does not delay the search
 
 
 def tied_to(features: Features, constraints: Constraints) -> Features:
@@ -89,6 +90,8 @@ class Survey:
     def _pair_in_data(self, features: Iterable[int], direction: int) -> Pair | None:
         """Give the rows each other's values. With a direction, only changes that go against it count."""
         points, labels = self.profile.sample
+        step = points.size // _CELLS_TRIED + 1
+        points, labels = points[::step], labels[::step]
         for feature in features:
             seen = np.unique(points[~np.isnan(points[:, feature]), feature])
             for code in seen[:: math.ceil(len(seen) / _VALUES_TRIED) or 1]:
