@@ -12,7 +12,7 @@ from logicxai.baselines.groups import Groups
 from logicxai.baselines.images import Image
 from logicxai.baselines.neighbours import Sampler
 from logicxai.baselines.results import Attribution, HeatMap
-from logicxai.baselines.sampled import Sampled, by_name, coin_flips, part_names
+from logicxai.baselines.sampled import Sampled, by_name, coin_flips, facts_of, part_names
 from logicxai.baselines.surrogates import Sample, Surrogate, checked_surrogate, choose
 from logicxai.errors import InputError
 from logicxai.space import Domain
@@ -110,11 +110,8 @@ class Lime(Sampled):
             blank: What hides a super-pixel: a number, a colour or an image. By default its mean colour.
             channel_axis: 0 or -1, if the shape does not make that clear.
         """
-        picture, seed, name = (
-            Image(image, channel_axis),
-            options.seed(random_state),
-            checked_surrogate(surrogate),
-        )
+        seed, name = options.seed(random_state), checked_surrogate(surrogate)
+        picture = Image(image, channel_axis)
         labels = picture.segments(segments)
         hidden = picture.averaged(labels) if blank is None else picture.filled(blank)
         parts = int(labels.max()) + 1
@@ -160,14 +157,8 @@ class Lime(Sampled):
             )
         sample = Sample(features.astype(float, copy=False), scores.altered, nearness / nearness.mean())
         choice = choose(name, sample, original)
-        facts: dict[str, Any] = {
-            "method": "LIME",
-            "label": scores.label,
-            "score": scores.original,
-            "samples": count,
-        }
-        facts |= {"surrogate": choice.name, "fit": choice.fit, "losses": choice.losses}
-        return choice.surrogate, facts | {"base": choice.surrogate.base, "random_state": seed}
+        fit = {"surrogate": choice.name, "fit": choice.fit, "losses": choice.losses}
+        return choice.surrogate, facts_of("LIME", scores, choice.surrogate.base, seed) | fit
 
 
 def _attribution(names: list[str], fitted: Surrogate, facts: dict[str, Any]) -> Attribution:

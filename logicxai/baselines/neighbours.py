@@ -42,10 +42,8 @@ class Sampler:
         """Each binned column's quantiles, between minus and plus infinity."""
         for at in np.flatnonzero(self._binned):
             quantiles = np.quantile(present[at], levels, method="lower")
-            self._edges[at, :-1] = (
-                -np.inf,
-                *np.minimum(quantiles, values[at][-2]),
-            )  # so the last bin is not empty
+            highest = values[at][-2]  # so the last bin is not empty
+            self._edges[at, :-1] = -np.inf, *np.minimum(quantiles, highest)
         self._values = {int(at): set(values[at].tolist()) for at in np.flatnonzero(~numeric)}
         self._noisy = numeric & (bins is None)
         self._deviations = np.array([each.std() if len(each) else 0.0 for each in present])

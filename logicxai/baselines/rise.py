@@ -12,7 +12,7 @@ from logicxai.baselines.blackbox import Scores
 from logicxai.baselines.images import Image, SmoothMasks
 from logicxai.baselines.neighbours import conditions
 from logicxai.baselines.results import Attribution, HeatMap
-from logicxai.baselines.sampled import Sampled, by_name, coin_flips, part_names
+from logicxai.baselines.sampled import Sampled, by_name, coin_flips, facts_of, part_names
 from logicxai.baselines.scratch import scratch
 from logicxai.errors import InputError
 
@@ -137,8 +137,7 @@ def saliency(masks: Callable[[slice], Array], size: int, scores: Floats) -> tupl
 
 
 def _facts(scores: Scores, seed: int) -> dict[str, Any]:
-    facts = {"method": "RISE", "label": scores.label, "score": scores.original, "random_state": seed}
-    return facts | {"base": float(scores.altered.mean()), "samples": len(scores.altered)}
+    return facts_of("RISE", scores, float(scores.altered.mean()), seed)
 
 
 def _attribution(names: list[str], masks: Bools, scores: Scores, seed: int, **about: Any) -> Attribution:

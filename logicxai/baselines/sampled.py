@@ -64,5 +64,11 @@ def part_names(parts: Iterable[str]) -> list[str]:
     return names
 
 
+def facts_of(method: str, scores: Scores, base: float, seed: int) -> dict[str, Any]:
+    """The fields that every estimate has."""
+    facts = {"method": method, "label": scores.label, "score": scores.original, "base": base}
+    return facts | {"samples": len(scores.altered), "random_state": seed}
+
+
 def by_name(names: Iterable[str], values: Floats) -> dict[str, float]:
     return dict(zip(names, values.tolist(), strict=True))

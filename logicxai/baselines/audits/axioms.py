@@ -93,8 +93,7 @@ def _clashes(findings: Sequence[Finding], subject: Subject) -> Iterator[Floats]:
 
 def _circuit(finding: Finding, hull: Region, subject: Subject) -> Node:
     region, rule = finding.claim.region(finding.verdict.scope, finding.point), finding.claim.rule
-    narrower = (region.low != hull.low) | (region.high != hull.high) | (region.missing != hull.missing)
-    sides: list[Node] = [region.side(feature) for feature in np.flatnonzero(narrower).tolist()]
+    sides: list[Node] = [region.side(feature) for feature in sorted(region.narrower_than(hull))]
     return all_of([*sides, rule is None or lower(rule, subject.model.accepted)])
 
 
