@@ -35,7 +35,7 @@ class Encoding:
         """The same clauses, to be extended separately."""
         twin = copy.copy(self)
         twin.cnf, twin.inequalities, twin._spans = self.cnf.copy(), dict(self.inequalities), dict(self._spans)
-        twin.features, twin._cuts = set(self.features), [cuts.copy() for cuts in self._cuts]
+        twin.features, twin._cuts = set(self.features), self._cuts.copy()
         return twin
 
     def require(self, node: Node) -> None:
@@ -89,6 +89,7 @@ class Encoding:
             variable = self.cnf.variable()
             self.cnf.clauses.append([-variable, cuts[place - 1][1]])
             self.cnf.clauses += [[-higher, variable] for _, higher in cuts[place : place + 1]]
+            cuts = self._cuts[feature] = cuts.copy()  # which copies of this encoding share
             cuts.insert(place, (cut, variable))
             self._layout = None
         return cuts[place][1]
