@@ -66,9 +66,8 @@ class Votes:
         pairs = zip(self.scores(), state[self.trees].astype(np.intp), strict=True)
         worse = [((scores - scores[vote]) * signs > 0).any(axis=1) for scores, vote in pairs]
         starts, reaches = np.cumsum([0, *map(len, worse)]), np.zeros(len(trees.left), bool)
-        reaches[self.tips] = np.concatenate([*worse, reaches[:0]])[
-            starts[self.owner[self.tips]] + self.vote[self.tips]
-        ]
+        places = starts[self.owner[self.tips]] + self.vote[self.tips]
+        reaches[self.tips] = np.concatenate([*worse, np.zeros(0, bool)])[places]
         inner = np.flatnonzero((trees.left >= 0) & (self.owner >= 0))
         left, right, tests = trees.left[inner], trees.right[inner], trees.entry[inner]
         while (reaches[inner] != (below := reaches[left] | reaches[right])).any():
