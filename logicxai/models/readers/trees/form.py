@@ -62,4 +62,5 @@ def reach(trees: Trees, base: Floats) -> float:
     sizes = np.zeros(len(trees.left))
     at_leaf = trees.left < 0
     sizes[at_leaf] = np.abs(trees.leaves).max(axis=1)[trees.entry[at_leaf]]
-    return float(np.abs(base).max() + np.maximum.reduceat(sizes, trees.roots).sum())
+    by_score = np.bincount(trees.first_class, np.maximum.reduceat(sizes, trees.roots))
+    return float(np.abs(base).max() + by_score.max())
