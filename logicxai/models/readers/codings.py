@@ -1,7 +1,7 @@
 """What a model, and what the user, knows about a column of categories."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Coding:
     """The numbers that an estimator tests in place of the values, if they are not the values themselves."""
     dtype: str | None = None
     """The type of a pandas category's values, where the estimator insists on one."""
+    refuses_blank: bool = False
+    """Whether it is known to fail on a missing value."""
 
     @classmethod
     def listed(cls, known: Iterable[Hashable], takes_unknown: bool, container: str | None) -> "Coding":
@@ -50,7 +52,7 @@ class Coding:
         container = None if categories.dtype.kind in "biuf" else "object"
         coding = cls.listed(categories[: len(categories) - len(blanks)], takes_unknown, container)
         blank = None if blanks and blanks[0] is None else np.nan
-        return cls(coding.values, takes_unknown, container, blank, coding.encode)
+        return replace(coding, blank=blank, refuses_blank=not (takes_unknown or blanks))
 
 
 NUMBERED = Coding((), takes_unknown=True)

@@ -89,9 +89,16 @@ class Front:
         for lane in self.lanes:
             ends[lane.source].add(len(lane.steps))
         return [
-            (frozenset(end), *(lane.steps[-1].maker for lane in self._trace.visits[column]))
+            None
+            if self._refuses_blank(column)
+            else (frozenset(end), *(lane.steps[-1].maker for lane in self._trace.visits[column]))
             for column, end in ends.items()
         ]
+
+    def _refuses_blank(self, column: int) -> bool:
+        steps = self._trace.first_steps(column)
+        strict = any(step.coding and step.coding.refuses_blank for step in steps)
+        return strict and not any(step.replaces for step in steps)
 
     @property
     def precision(self) -> np.dtype[Any] | None:

@@ -40,10 +40,13 @@ def accepted_gaps(run: Callable[[Floats], object], point: Floats, routes: Sequen
     groups = defaultdict(list)
     for feature, route in enumerate(routes):
         groups[route].append(feature)
-    accepted = np.ones(len(point), bool)
-    if not accepts(list(range(len(point)))):
-        for features in groups.values():
-            accepted[features] = len(groups) > 1 and accepts(features)
+    accepted, pending = np.zeros(len(point), bool), [list(groups.values())]
+    while pending:  # by halves, since a run of a wide Pipeline is slow
+        some = pending.pop()
+        if accepts(features := [feature for group in some for feature in group]):
+            accepted[features] = True
+        elif half := len(some) // 2:
+            pending += some[:half], some[half:]
     return accepted
 
 
