@@ -93,7 +93,9 @@ def test_text_files_are_read_without_their_libraries(saved):
 def test_a_missing_library_is_named(saved, monkeypatch):
     path = saved("catboost.cbm")
     monkeypatch.setitem(sys.modules, "catboost", None)
-    with pytest.raises(ModelError, match="needs the package 'catboost'"):
+    with pytest.raises(
+        ModelError, match="package 'catboost', which cannot be imported: pip install catboost"
+    ):
         read(path)
 
 

@@ -127,8 +127,9 @@ def _typed_as(shown: Sequence[Hashable], values: list[Hashable]) -> list[Hashabl
     """An encoder learns whole numbers and truth values as floats if they reach it beside a float column."""
     for kind in (int, bool):
         if {*map(type, shown)} == {kind}:
-            exact = {it: kind(it) for it in values if isinstance(it, float) and it.is_integer()}
-            return [exact[it] if exact.get(it) == it else it for it in values]
+            return [
+                kind(it) if isinstance(it, float) and it % 1 == 0 and kind(it) == it else it for it in values
+            ]
     return values
 
 

@@ -13,6 +13,8 @@ _HARMLESS = frozenset(
     {"__init__", "__repr__", "__str__", "__sklearn_tags__", "fit", "get_params", "score", "set_params"}
 )
 _DECISIVE = ("predict", "predict_proba", "decision_function", "transform")
+# A file can name any package, so only these are recommended.
+_INSTALLS = {"torch": "'logicxai[neural]'"} | {name: name for name in ("catboost", "lightgbm", "xgboost")}
 
 
 class UnsupportedError(ModelError):
@@ -89,7 +91,10 @@ def refusing(what: str) -> Iterator[None]:
         raise ModelError("This model asks for more memory than there is. It may be damaged.") from error
     except ImportError as error:
         library = (error.name or str(error)).partition(".")[0]
-        raise ModelError(f"This model needs the package {library!r}, which cannot be imported.") from error
+        remedy = f": pip install {_INSTALLS[library]}" if library in _INSTALLS else "."
+        raise ModelError(
+            f"This model needs the package {library!r}, which cannot be imported{remedy}"
+        ) from error
     except Exception as error:
         detail = str(error).strip().partition("\n")[0]
         raise ModelError(f"{what} ({name_of(error)}: {detail})") from error
