@@ -11,7 +11,7 @@ from logicxai.models.model import Model
 from logicxai.models.packing import cell_tests
 from logicxai.models.splits import Splits
 from logicxai.space import Grid, Space
-from logicxai_solvers.trees.forest import Forest, lay_out, scores
+from logicxai_solvers.trees.forest import Forest, lay_out, locate, scores
 from logicxai_solvers.trees.rounding import Rounding, rounding_of
 
 
@@ -87,6 +87,7 @@ class Ensemble(Model):
             *lay_out(trees.roots.astype(np.int64), children, trees.entry.astype(np.int64), runs),
             runs,
             grid.first.astype(np.int32),
+            grid.high,
             np.array(trees.leaves, float, order="C"),
             trees.first_class.astype(np.uint32),
             np.array(self.scoring.base, float),
@@ -95,12 +96,13 @@ class Ensemble(Model):
 
     def scores(self, points: Floats) -> Floats:
         """Each point's sum for each class, rounded as the library rounds it."""
-        return scores(self.forest, self.grid.cells(points))
+        return scores(self.forest, locate(self.forest, points))
 
     def classify(self, points: Floats) -> Ints:
         """The position in `classes` of each point's class."""
-        shares = self.scores(points) / self.scoring.divisor
-        return np.asarray((self.scoring.link(shares) if self.scoring.link else shares).argmax(axis=1))
+        scoring, sums = self.scoring, self.scores(points)
+        shares = sums if scoring.divisor == 1 else sums / scoring.divisor
+        return np.asarray((scoring.link(shares) if scoring.link else shares).argmax(axis=1))
 
     def usage(self) -> Floats:
         """How many nodes test each feature."""

@@ -28,6 +28,7 @@ from logicxai.oracles.interface import (
 from logicxai.space import Clause, Region, Space
 from logicxai.space.distance import Distance
 from logicxai.space.twins import Twins
+from logicxai_solvers.trees.forest import locate
 from logicxai_solvers.trees.solver import TreeSolver, Workbench
 from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED, UNDECIDED, Problem
 
@@ -65,10 +66,8 @@ class TreeOracle(Oracle):
             return self._feasibility.search(frozenset([0]), anchor, deadline)
         ranking = list(range(len(self.ensemble.classes)))
         if len(ranking) > 2:
-            ranking = np.argsort(-self.ensemble.scores(anchor[None])[0], kind="stable").tolist()
-        rivals = [label for label in ranking if label not in goal]
-        goals = [[(label, rival) for rival in rivals] for label in ranking if label in goal]
-        return TreeSearch(self, np.array(goals, np.int64).reshape(-1, len(rivals), 2), anchor, deadline)
+            ranking.sort(key=self.ensemble.scores(anchor[None])[0].tolist().__getitem__, reverse=True)
+        return TreeSearch(self, _duels(goal, tuple(ranking)), anchor, deadline)
 
     def duel(self, winner: int, loser: int, anchor: Floats, deadline: Deadline) -> "TreeSearch":
         """Search for a point at which one class beats another, whatever the rest score."""
@@ -90,7 +89,7 @@ class TreeSearch(Search):
         self._use(oracle)
 
     def _use(self, oracle: TreeOracle) -> None:
-        anchor, deadline = oracle.grid.cells(self.anchor).astype(np.int32), self.deadline
+        anchor, deadline = locate(oracle.forest, self.anchor[None])[0], self.deadline
         self._costs = np.zeros(len(oracle.grid))
         problem = Problem(
             oracle.forest, oracle.ensemble.rounding, oracle.cell_clauses, self.goals, self._costs, anchor
@@ -171,6 +170,14 @@ class TreeSearch(Search):
 
     def _point(self, region: Region) -> Floats:
         return self.oracle.grid.point(self.solver.witness, region, self.anchor)
+
+
+@lru_cache(maxsize=64)
+def _duels(goal: frozenset[int], ranking: tuple[int, ...]) -> Array:
+    """For each class sought, its duels with those that are not; both in the order of the ranking."""
+    rivals = [label for label in ranking if label not in goal]
+    goals = [[(label, rival) for rival in rivals] for label in ranking if label in goal]
+    return np.array(goals, np.int64).reshape(-1, len(rivals), 2)
 
 
 def _doubt(answers: list[int]) -> Unknown | None:

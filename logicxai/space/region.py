@@ -1,6 +1,7 @@
 """Parts of the feature space, written in codes."""
 
 import math
+import operator
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -26,14 +27,11 @@ class Region:
 
     def fixing(self, features: Iterable[int] | Ints, point: Floats) -> "Region":
         """This region with some features held at the values of one of its points."""
-        held = np.zeros(len(point), bool)
-        held[features if isinstance(features, np.ndarray) else list(features)] = True
-        return Region(
-            np.where(held, np.fmin(point, np.inf), self.low),  # fmin and fmax turn NaN into an empty range
-            np.where(held, np.fmax(point, -np.inf), self.high),
-            np.where(held, np.isnan(point), self.missing),
-            self.excluded,
-        )
+        low, high, missing, codes = self.low.copy(), self.high.copy(), self.missing.copy(), point.tolist()
+        for feature in features:
+            missing[feature] = blank = math.isnan(code := codes[feature])
+            low[feature], high[feature] = (math.inf, -math.inf) if blank else (code, code)
+        return Region(low, high, missing, self.excluded)
 
     def replacing(self, feature: int, low: float, high: float, missing: bool = False) -> "Region":
         """This region with another range for one feature."""
@@ -79,6 +77,15 @@ class Region:
     def single_valued(self) -> Ints:
         """The features that have only one value here."""
         return np.flatnonzero(np.where(self.missing, self.low > self.high, self.low == self.high))
+
+    def spans(self, point: Floats) -> bool:
+        """Whether one point has every value, between the bounds. On so few, NumPy's calls cost the most."""
+        codes, (low, high) = point.tolist(), self._bounds
+        return all(map(operator.le, low, codes)) and all(map(operator.le, codes, high))
+
+    @cached_property
+    def _bounds(self) -> tuple[list[float], list[float]]:
+        return self.low.tolist(), self.high.tolist()
 
     def holds(self, points: Floats) -> Bools:
         """Whether each point lies in the region."""

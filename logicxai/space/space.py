@@ -79,13 +79,22 @@ class Space(Mapping[str, Domain]):
         """Which features are categories or truth values."""
         return np.array([isinstance(domain, Category) for domain in self.domains], bool)
 
+    @cached_property
+    def _numeric(self) -> bool:
+        return not self.categorical.any()
+
+    @cached_property
+    def _integers(self) -> list[int]:
+        return [at for at, domain in enumerate(self.domains) if isinstance(domain, Integer)]
+
     def holding(self, point: Floats) -> "Space":
         """This space, with ranges stretched to the point, and whatever it lacks allowed to be missing."""
         region = self.region
-        outside = (np.isnan(point) > region.missing) | (point < region.low) | (point > region.high)
-        if not outside.any():
+        if region.spans(point):
             return self
-        features = np.flatnonzero(outside).tolist()
+        outside = (np.isnan(point) > region.missing) | (point < region.low) | (point > region.high)
+        if not (features := np.flatnonzero(outside).tolist()):
+            return self
         return Space({**self, **{self.names[at]: _holding(self.domains[at], point[at]) for at in features}})
 
     def row(self, point: Floats) -> dict[str, Any]:
@@ -99,9 +108,9 @@ class Space(Mapping[str, Domain]):
     def point(self, row: Any) -> Floats:
         """Encode a mapping, a Series, a one-row frame or an array. Any value may be missing."""
         values = self._in_order(row)
-        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and not self.categorical.any():
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and self._numeric:
             point = values.astype(float)
-            if not self._strays(point, slice(None)).any():
+            if self.region.spans(point) and all(point[at].is_integer() for at in self._integers):
                 return point
         return np.array([self._encode(feature, value) for feature, value in enumerate(values)], float)
 
@@ -153,10 +162,10 @@ class Space(Mapping[str, Domain]):
         if width != len(self):
             raise InputError(f"Expected {len(self)} values in a row ({listing(self.names)}), not {width}.")
 
-    def _strays(self, codes: Floats, features: int | slice) -> Bools:
-        """Which numbers lie outside their domains."""
-        outside = (codes < self.region.low[features]) | (codes > self.region.high[features])
-        return outside | (self.whole[features] & (np.floor(codes) < codes))
+    def _strays(self, codes: Floats, feature: int) -> Bools:
+        """Which numbers lie outside a feature's domain."""
+        outside = (codes < self.region.low[feature]) | (codes > self.region.high[feature])
+        return outside | (self.whole[feature] & (np.floor(codes) < codes))
 
     def _encode(self, feature: int, value: Any, place: str = "Column") -> float:
         try:

@@ -136,13 +136,13 @@ def contrasts(
 
 
 def _batches(items: Iterator[Item]) -> Iterator[list[Item]]:
-    """Look ahead by a quarter of what has been given, and only while the items come quickly."""
+    """After the first item, look ahead for as long as a call of the model might take."""
     batch: list[Item] = []
     due = Deadline(_BATCH_SECONDS)
     try:
         for count, item in enumerate(items):
             batch.append(item)
-            if 4 * len(batch) >= count or due.passed:
+            if count == 0 or due.passed:
                 yield batch
                 batch = []
                 due.restart()

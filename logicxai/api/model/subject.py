@@ -1,5 +1,6 @@
 """The model under examination: the user's rows go in, and questions for the engine come out."""
 
+import math
 import pickle
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
@@ -81,7 +82,8 @@ class Subject:
     def point(self, row: Any) -> Floats:
         """Encode a row that the model accepts and the constraints allow."""
         point = self.model.accepted.point(self._aligned(row))
-        self._require_present(np.isnan(point))
+        if any(map(math.isnan, point.tolist())):
+            self._require_present(np.isnan(point))
         if self.constraints and (broken := self.constraints.broken(point)):
             raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
         return point

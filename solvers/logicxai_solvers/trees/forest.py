@@ -24,6 +24,8 @@ class Forest(NamedTuple):
     """Each key's tree and test."""
     runs: Array
     first_cell: Array
+    ends: Array
+    """The greatest code in each cell."""
     leaves: Array
     first_class: Array
     """Column `j` of a leaf of tree `t` adds to class `first_class[t] + j`."""
@@ -138,10 +140,28 @@ def add_leaf(forest: Forest, tree: int, point: Array, scores: Array) -> int:
     return leaf
 
 
+def locate(forest: Forest, rows: Array) -> Array:
+    """Rows of codes as points. NaN is a missing value."""
+    points = np.empty(rows.shape, np.int32)
+    _locate(forest.first_cell, forest.ends, np.ascontiguousarray(rows, float), points)
+    return points
+
+
+@entry
+def _locate(first_cell: Array, ends: Array, rows: Array, points: Array) -> None:
+    for row in range(len(rows)):
+        for feature in range(len(first_cell) - 1):
+            code, below, cell = rows[row, feature], first_cell[feature], first_cell[feature + 1] - 1
+            while cell - below > 1:
+                middle = (below + cell) // 2
+                below, cell = (middle, cell) if ends[middle] < code else (below, middle)
+            points[row, feature] = first_cell[feature] if np.isnan(code) else cell
+
+
 def scores(forest: Forest, points: Array) -> Array:
     """Each point's score for each class."""
-    totals = np.tile(forest.base, (len(points), 1))
-    _add_leaves(forest, np.ascontiguousarray(points, np.int32), totals)
+    totals = forest.base[None].repeat(len(points), axis=0)
+    _add_leaves(forest, points, totals)
     return totals
 
 
