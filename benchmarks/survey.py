@@ -1,6 +1,5 @@
 """Each library's default model on every data set, as a Pipeline on the file's own columns."""
 
-from statistics import median
 
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
@@ -9,8 +8,6 @@ from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier
-
-from benchmarks.common import frames
 
 DEFAULTS = {
     "Forest": lambda: RandomForestClassifier(random_state=0),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -118,8 +119,7 @@ class TreeSearch(Search):
     def shrink(self, region: Region, order: Sequence[int]) -> Subset:
         allowed = self.cells_of(region)
         answers = self.solver.free(allowed, np.array(order, np.int64)).tolist()
-        kept = frozenset(feature for feature, answer in zip(order, answers, strict=True) if answer != EMPTY)
-        return Subset(kept, _doubt(answers))
+        return Subset(frozenset(compress(order, map(EMPTY.__ne__, answers))), _doubt(answers))
 
     def grow(self, region: Region, order: Sequence[int], point: Floats) -> Change:
         allowed = self.cells_of(region)

@@ -131,6 +131,8 @@ class Space(Mapping[str, Domain]):
 
     def _in_order(self, row: Any) -> Array | list[Any]:
         """The row's values, one for each feature."""
+        if type(row) is np.ndarray and row.shape == (len(self.names),):
+            return row
         if isinstance(row, Mapping):
             self._require(row)
             return [row[name] for name in self.names]

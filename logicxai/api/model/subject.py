@@ -37,11 +37,11 @@ class Subject:
     time_limit: float
     threshold: float | None = None
 
-    @property
+    @cached_property
     def model(self) -> Model:
         return self.reading.model
 
-    @property
+    @cached_property
     def space(self) -> Space:
         return self.reading.model.space
 

@@ -30,6 +30,7 @@ def go_downhill(
     rounding: Rounding,
     weights: Array,
     region: Array,
+    width: Array,
     descent: Descent,
     feature: int,
     limit: float,
@@ -45,9 +46,9 @@ def go_downhill(
             margin += leaf_margin(forest, rounding, weights, tree, _trace(forest, tree, descent))
     idle = 0
     while margin > limit and idle < len(point):
-        low, high = _span(region, forest.first_cell[feature], forest.first_cell[feature + 1])
         idle += 1
-        if high - low > 1:
+        if width[feature] > 1:
+            low, high = _span(region, forest.first_cell[feature], forest.first_cell[feature + 1])
             work += len(forest.roots) + _scan(forest, rounding, weights, descent, feature, low, high)
             cell, gain = _lowest(region, descent.rise, low, high, point[feature])
             if gain > rounding.reach * OWN_ERROR:
@@ -55,7 +56,7 @@ def go_downhill(
                 for tree in range(len(forest.roots)):
                     if descent.tested[tree] & _bit(feature):
                         _trace(forest, tree, descent)
-        feature = (feature + 1) % len(point)
+        feature = feature + 1 if feature + 1 < len(point) else 0
     return margin, work
 
 

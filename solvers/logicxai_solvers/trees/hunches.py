@@ -3,7 +3,7 @@
 import numpy as np
 
 from logicxai_solvers.jit import Array, kernel
-from logicxai_solvers.trees.cells import copy, move_into
+from logicxai_solvers.trees.cells import copy, count_allowed, move_into
 from logicxai_solvers.trees.clauses import broken_clause, propagate
 from logicxai_solvers.trees.descent import go_downhill
 from logicxai_solvers.trees.margins import weigh, weigh_one
@@ -29,12 +29,13 @@ def try_earlier_goals(problem: Problem, state: State, scratch: Scratch) -> bool:
 
 @kernel
 def follow_hunch(problem: Problem, state: State, scratch: Scratch, start: Array) -> bool:
-    """Go downhill from a point of the part being visited, through all of the region."""
+    """Go downhill from a point of the part being visited, through all of the region, which it counts."""
     progress = state.progress[0]
     if progress.allowance < np.inf:  # the descent knows no costs
         return False
     duels, mix = problem.goals[progress.next_goal - 1], state.stack.mix[progress.top]
     limit = weigh(duels, mix, problem.rounding.limit, scratch.weights)
+    count_allowed(state.region, problem.forest.first_cell, scratch.before, scratch.width)
     found, margin = _descend(problem, state, scratch, state.region, start, limit)
     keep_if_best(state, scratch.descent.point, margin)
     return found
@@ -52,12 +53,14 @@ def keep_if_best(state: State, point: Array, margin: float) -> None:
 def _descend(
     problem: Problem, state: State, scratch: Scratch, region: Array, start: Array, limit: float
 ) -> tuple[bool, float]:
-    """Whether a descent ends at a witness, and at what margin."""
+    """Whether a descent through the counted region ends at a witness, and at what margin."""
     forest, rounding, point = problem.forest, problem.rounding, scratch.descent.point
     copy(start, point)
     move_into(region, forest.first_cell, point)
     first = state.progress[0].feature
-    margin, work = go_downhill(forest, rounding, scratch.weights, region, scratch.descent, first, limit)
+    margin, work = go_downhill(
+        forest, rounding, scratch.weights, region, scratch.width, scratch.descent, first, limit
+    )
     scratch.dual.counts[0].work += work
     feasible = margin <= limit and broken_clause(problem.clauses, point) < 0
     found = feasible and some_wins(forest, rounding, point, problem.goals, scratch.replay.least)

@@ -66,10 +66,10 @@ def _visit(problem: Problem, state: State, scratch: Scratch) -> bool:
     progress.visits, progress.step = progress.visits + 1, Step.BOUND
     if status == PRUNED:
         return False
-    due = progress.visits <= 2 or progress.visits % _VISITS_A_HUNCH == 0
-    if status == STALLED and due and follow_hunch(problem, state, scratch, point):
-        return True
     if status == STALLED and dual.counts[0].slots > 1:
+        due = progress.visits <= 2 or progress.visits % _VISITS_A_HUNCH == 0
+        if due and follow_hunch(problem, state, scratch, point):
+            return True
         slot = dual.slots[choose_slot(dual, forest.first_cell, scratch.cuts[0], scratch.cuts[1])]
         progress.step, progress.subject = Step.SPLIT, slot.key
         side = passes(slot, forest.runs, point[slot.feature])

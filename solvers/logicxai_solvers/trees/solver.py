@@ -24,7 +24,7 @@ from logicxai_solvers.trees.state import (
 from logicxai_solvers.trees.sweep import FIND, FIX, FREE, STRETCH, sweep
 
 _WORK_BETWEEN_PAUSES = 2_000_000  # some milliseconds
-_CLEAR = (0,) * (len(PROGRESS) - 3)
+_CLEAR = (0,) * (len(PROGRESS.descr) - 3)
 _ONE_PAUSED = np.full(1, PAUSED, np.int8)
 _NO_MOVES = np.empty((0, 3), np.int64)
 
