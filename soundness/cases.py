@@ -16,6 +16,11 @@ from tests.readers import kit
 from tests.symbolic.formulas import pick
 
 PER_MODEL, PER_SETTING, PER_ROW = 180, 60, 3
+_CONSTRAINTS = (
+    [formulas.clause],
+    [formulas.comparison],
+    [formulas.clause, formulas.nested, formulas.comparison],
+)
 _MOST_POINTS, _SECONDS, _ATTEMPTS = 40_000, 2, 50
 
 
@@ -42,15 +47,13 @@ class World:
         thresholds, real = self._thresholds(), any(feature.kind == "real" for feature in model.features)
         self.exhaustive = not real or model.family in (*kit.FAMILIES, "symbolic")
         """Whether every point of the space is decided as some point of the grid is."""
-        while (
-            grid := Grid({it.name: it.axis(thresholds[it.name]) for it in model.features})
-        ).size > _MOST_POINTS:
+        while (grid := self._grid(thresholds)).size > _MOST_POINTS and any(thresholds.values()):
             most = max(thresholds, key=lambda name: len(thresholds[name]))
-            if not thresholds[most]:
-                break
             thresholds[most], self.exhaustive = thresholds[most][1::2], False
-        self.grid = grid
-        self.labels = self.decide(grid.frame(model.features, np.arange(grid.size)))
+        self.grid, self.labels = grid, self.decide(grid.frame(model.features, np.arange(grid.size)))
+
+    def _grid(self, thresholds):
+        return Grid({name: feature.axis(thresholds[name]) for name, feature in self.features.items()})
 
     def decide(self, table):
         """The original's decisions, as positions among the classes."""
@@ -101,14 +104,7 @@ class Setting:
     def __init__(self, rng, world, constrained):
         model = world.model
         self.world, self.constraints, self.feasible = world, [], np.ones(world.grid.size, bool)
-        makers = pick(
-            rng,
-            [
-                [formulas.clause],
-                [formulas.comparison],
-                [formulas.clause, formulas.nested, formulas.comparison],
-            ],
-        )
+        makers = pick(rng, _CONSTRAINTS)
         drawn = [pick(rng, makers)(rng, model.features) for _ in range(rng.integers(1, 5))]
         drawn += [formulas.dependency(model.features, model.rows)] * (rng.random() < 0.5)
         for constraint in map(formulas.as_constraint, filter(None, drawn if constrained else [])):
@@ -148,9 +144,9 @@ class Setting:
         require(all(it.holds(row[it.name]) for it in world.model.features), f"{row} is outside the space")
         require(self.allows(row), f"{row} is not feasible")
         index = world.grid.index(row)
-        return (
-            world.decide(frame_of(world.model.features, [row]))[0] if index is None else world.labels[index]
-        )
+        if index is None:
+            return world.decide(frame_of(world.model.features, [row]))[0]
+        return world.labels[index]
 
 
 @lru_cache(maxsize=1)
@@ -181,10 +177,16 @@ class Decision:
     def changes_in(self, row):
         return frozenset(name for name in self.names if row[name] != self.row[name])
 
+    def _is_outermost(self, name):
+        numbers = [value for value in self.grid.axes[name] if value is not None]
+        return not self.world.features[name].bounded and self.row[name] in (numbers[0], numbers[-1])
+
     def definitions(self, among):
         """The explanations relative to some points. Those that differ alike and agree in class count once."""
         kinds = np.flatnonzero(np.bincount(2 * self.changed[among] + self.rivals[among], minlength=1))
-        differences = kinds[:, None] >> 1 + np.arange(len(self.names)) & 1
+        for name in filter(self._is_outermost, self.names):  # the values beyond it fare as it does
+            kinds = np.union1d(kinds, kinds | 2 * self.bits([name]))
+        differences = (kinds[:, None] >> (1 + np.arange(len(self.names)))) & 1
         return Definitions(self.names, differences, kinds & 1, np.zeros(len(self.names)), 0)
 
     @cached_property

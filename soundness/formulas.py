@@ -1,9 +1,11 @@
 """Random formulas, each written once as text and once as Python."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import logicxai as lx
 from tests.symbolic.formulas import RELATIONS, pick, random_formula
@@ -17,8 +19,9 @@ class Formula:
     exhaustive: bool = True
     """False where it draws a slanted line through infinitely many values, which no grid can follow."""
 
-    def __post_init__(self):
-        object.__setattr__(self, "names", {f"x{at}" for at in range(10) if f"x{at}" in self.text})
+    @cached_property
+    def names(self):
+        return set(re.findall(r"x\d+", self.text))
 
 
 def some(rng, options, least, most):

@@ -23,6 +23,7 @@ FAMILIES = [*kit.FAMILIES, "forest", "xgboost", "lightgbm", "linear", "linear", 
 """Those that are listed twice are drawn twice as often."""
 _WITH_CATEGORIES = ("histogram", "xgboost", "lightgbm", "catboost")
 _NUMBERS = ["boolean", "integer", "integer", "real"]
+_LABELS = [0, 1, 2, 3], [-1, 1, 5, 7], "pqrs"
 _POINTS = 12_000
 _SAVERS = {
     "xgboost": lambda model, path: model.save_model(path),
@@ -44,7 +45,8 @@ class Model:
     classes: list
     predict: Callable[[pd.DataFrame], Any]
     """The original's labels for a table."""
-    traits: set[str]
+    traits: frozenset[str] = frozenset()
+    """What the counts say of it."""
     options: dict = field(default_factory=dict)
     """What `Explainer` has to be told besides."""
     as_data: Callable[[pd.DataFrame], pd.DataFrame] = pd.DataFrame
@@ -61,9 +63,8 @@ def random_model(rng, family):
 
 def _fitted(rng, family, count, large):
     is_tree = family in kit.FAMILIES
-    form = pick(
-        rng, ["Pipeline"] * 3 + ["array", "frame"] + ["own categories"] * 2 * (family in _WITH_CATEGORIES)
-    )
+    forms = ["Pipeline"] * 3 + ["array", "frame"] + ["own categories"] * 2 * (family in _WITH_CATEGORIES)
+    form = pick(rng, forms)
     kinds = _NUMBERS + ["category"] * 2 * (form in ("Pipeline", "own categories"))
     if not is_tree and rng.random() < 0.7:
         kinds.remove("real")
@@ -71,10 +72,8 @@ def _fitted(rng, family, count, large):
     features = random_features(rng, count, kinds, gaps=gaps, bounded=not is_tree, points=_POINTS)
     rows = random_rows(rng, features, 200 if large else pick(rng, [16, 40, 100]))
     size = pick(rng, [2, 2, 2, 3, 3, 4])
-    classes = (
-        list(range(size)) if family == "xgboost" else pick(rng, [[0, 1, 2, 3], [-1, 1, 5, 7], "pqrs"])[:size]
-    )
-    targets = np.array(list(classes))[random_targets(rng, features, rows, size)]
+    classes = list(range(size) if family == "xgboost" else pick(rng, _LABELS)[:size])
+    targets = np.array(classes)[random_targets(rng, features, rows, size)]
 
     if is_tree:
         estimator = estimators.tree_model(rng, family, size, large)
@@ -87,9 +86,7 @@ def _fitted(rng, family, count, large):
         estimator.set_params(cat_features=list(categories))
 
     def as_data(table):
-        return table.assign(
-            **{name: pd.Categorical(table[name], values) for name, values in categories.items()}
-        )
+        return table.astype({name: pd.CategoricalDtype(values) for name, values in categories.items()})
 
     def as_input(table):
         return table.to_numpy(float) if form == "array" else as_data(table)
@@ -100,16 +97,15 @@ def _fitted(rng, family, count, large):
 
     def predict(table):
         if "threshold" in options:
-            return np.array(list(classes))[
-                1 * (estimator.predict_proba(as_input(table))[:, 1] >= options["threshold"])
-            ]
+            second = estimator.predict_proba(as_input(table))[:, 1] >= options["threshold"]
+            return np.where(second, classes[1], classes[0])
         return estimator.predict(as_input(table))
 
     given = estimator
     if family in _SAVERS and form in ("array", "frame") and estimator is fitted and rng.random() < 0.6:
-        given, options, form = _saved(estimator, family), options | {"classes": list(classes)}, "a saved file"
+        given, options, form = _saved(estimator, family), options | {"classes": classes}, "a saved file"
     traits = {form} - {"array", "frame"} | ({"dozens of trees"} if large and is_tree else set())
-    return Model(family, features, rows, given, list(classes), predict, traits, options, as_data)
+    return Model(family, features, rows, given, classes, predict, frozenset(traits), options, as_data)
 
 
 def _saved(fitted, family):
@@ -158,15 +154,11 @@ def _torch(rng, count):
         layer.weight.copy_(drawn.round() if whole else drawn)
         centre = layer.weight @ module[:at](as_input(frame_of(features, rows))).mean(dim=0)
         layer.bias.copy_(-centre.round() if whole else -centre)
-    return Model(
-        "torch",
-        features,
-        rows,
-        module,
-        list(range(size)),
-        lambda it: module(as_input(it)).argmax(dim=1),
-        set(),
-    )
+
+    def predict(table):
+        return module(as_input(table)).argmax(dim=1)
+
+    return Model("torch", features, rows, module, list(range(size)), predict)
 
 
 def _symbolic(rng, count):
@@ -197,6 +189,4 @@ def _symbolic(rng, count):
         records = table.astype(object).where(table.notna(), None).to_dict("records")
         return [decide({it.name: it.typed(record[it.name]) for it in features}) for record in records]
 
-    return Model(
-        "symbolic", features, random_rows(rng, features, 30), given, list(given.classes), predict, set()
-    )
+    return Model("symbolic", features, random_rows(rng, features, 30), given, list(given.classes), predict)

@@ -22,7 +22,8 @@ def random_neighbourhood(case):
             radii[name] = pick(case.rng, steps) * features[name].step
 
     def near(own, radius):
-        return lambda value: value == own or (radius > 0 and value is not None and abs(value - own) <= radius)
+        reach = radius * (1 + 1e-9)  # the ends are rounded
+        return lambda value: value == own or (radius > 0 and value is not None and abs(value - own) <= reach)
 
     return {"within": within}, {
         name: near(row[name], it) for name, it in radii.items() if row[name] is not None
@@ -50,19 +51,14 @@ def _of_kind(truth, kind, options):
 def why(case, kind, local=False):
     options, box, truth = _scope(case, local)
     preferred = case.some_names(0.3) if kind == "axp" and case.chance(0.6) else []
-    reason = case.ask(
-        "why", case.decision.row, kind=kind, prefer=preferred, **options, **(costs := _costs(case, kind))
-    )
+    costs = _costs(case, kind)
+    reason = case.ask("why", case.decision.row, kind=kind, prefer=preferred, **options, **costs)
     features = frozenset(reason.features)
     require(reason.prediction == case.decision.prediction, f"{reason!r} has the wrong class")
     require(features in truth.waxp, f"{reason!r} is not sufficient")
     require(reason.undecided or reason.kind == kind, f"{reason!r} is of the kind {reason.kind}")
     if not case.setting.exhaustive:
-        return (
-            all(_is_needed(case, features, name, options, box, truth) for name in features)
-            if reason.minimal
-            else False
-        )
+        return reason.minimal and all(_is_needed(case, features, it, options, box, truth) for it in features)
     require(features in _of_kind(truth, reason.kind, costs), f"{reason!r} is no {reason.kind}")
     if reason.undecided:
         require(not reason.minimal or features in truth.axp, f"{reason!r} is not minimal")
