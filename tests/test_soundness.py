@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import pytest
 import torch
+from lightgbm import LGBMClassifier
+from sklearn.datasets import load_wine
 from torch import nn
 
 import logicxai as lx
@@ -23,6 +25,11 @@ def first_seed(family, constrained=False):
 def test_a_few_cases_pass(family, capsys):
     assert main(["--seed", str(first_seed(family, True) - 8), "--count", "16"]) == 0
     assert f"| {family} | 1 | 16 |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("seed", [26738, 51374], ids=["row at the grid's edge", "row at a radius's end"])
+def test_true_answers_at_the_edges_pass(seed):
+    assert main(["--seed", str(seed), "--count", "1"]) == 0
 
 
 def test_a_case_depends_on_its_seed_alone():
@@ -92,3 +99,11 @@ def test_rows_of_the_data_that_hang_on_rounding_refute_nothing():
     explainer = lx.Explainer(module, rows)
     assert explainer.ignores("x1").holds is None
     assert explainer.is_monotone("x1", increasing=False).holds is None
+
+
+def test_one_class_against_the_rest_is_decided_at_the_default_size():
+    """Far out, two probabilities round alike. Only its own trees can take a class's score there."""
+    rows, labels = load_wine(return_X_y=True)
+    model = LGBMClassifier(objective="multiclassova", n_jobs=1, verbose=-1).fit(rows, labels)
+    explainer = lx.Explainer(model, rows, time_limit=60)
+    assert all(explainer.why(row).minimal for row in rows[::30])
