@@ -12,12 +12,11 @@ from logicxai.explain.additive import Additive
 from logicxai.explain.enumeration import cxps
 from logicxai.explain.question import Features, Question
 from logicxai.oracles.choose import ConstrainedOracle
-from logicxai.oracles.interface import Deadline, Empty
-from logicxai.space.twins import Twins
+from logicxai.oracles.dominance import needless
+from logicxai.oracles.trees import TreeOracle
 
-_PATIENCE = 10
-"""After this many rounds that show nothing new, the features that are left are likely to be irrelevant."""
-_GLANCE_SECONDS = 0.02  # a short cut only saves time, so the clock cannot change an answer
+_QUICK_ROUNDS = 20  # which settle most rows for less than a study of the trees costs
+_PATIENCE = 100  # rounds without news, after which random reasons are seldom tried
 
 
 def statuses(question: Question, idle: Features) -> Iterator[tuple[int, str]]:
@@ -33,24 +32,20 @@ def statuses(question: Question, idle: Features) -> Iterator[tuple[int, str]]:
 def _findings(question: Question, idle: Features, unknown: set[int]) -> Iterator[tuple[Iterable[int], str]]:
     """Features, with the status of those that are still `unknown`. The caller then takes them out of that."""
     yield idle | _gainless(question), "irrelevant"
-    unmoved = question.features - unknown  # by any contrast of several features
+    necessary: Features = frozenset()
     for feature in question.in_order(unknown):
         if question.counterexample(question.features - {feature}) is not None:
-            unmoved |= {feature}
+            necessary |= {feature}
             yield [feature], "necessary"
-    random, fruitless, glanced = np.random.default_rng(0), 0, False
-    for point in cxps(question):
+    random, fruitless = np.random.default_rng(0), 0
+    for turn, point in enumerate(cxps(question)):
         before = len(unknown)
         yield question.features - question.shared_with(point), "relevant"
-        if fruitless < 10 * _PATIENCE or fruitless % 4 == 0:
+        if fruitless < _PATIENCE or fruitless % 8 == 0:
             yield _random_reason(question, unknown, random), "relevant"
         fruitless = fruitless + 1 if len(unknown) == before else 0
-        if fruitless == _PATIENCE and not glanced:
-            glanced = True
-            for feature in question.in_order(unknown - question.tied):
-                if _never_helps(question, feature, unmoved):
-                    unmoved |= {feature}
-                    yield [feature], "irrelevant"
+        if turn == _QUICK_ROUNDS:
+            yield _needless(question, necessary), "irrelevant"  # a necessary one is a contrast by itself
     yield question.features, "irrelevant"
 
 
@@ -68,18 +63,10 @@ def _random_reason(question: Question, last: Collection[int], random: np.random.
     return frozenset() if subset.doubt else subset.features
 
 
-def _never_helps(question: Question, feature: int, held: Features) -> bool:
-    """Whether trees show at a glance that changing this feature alone never turns the class into a rival.
-
-    Then any counterexample is still one with the row's own value, so no minimal contrast has the feature.
-    """
-    question.mind_the_time()
-    oracle, glance = question.oracle, Deadline(_GLANCE_SECONDS)
-    if not (isinstance(oracle, ConstrainedOracle) and oracle.backend == "trees"):
-        return False
-    twins = Twins(oracle.space, (feature,))
-    anchor, flips = question.point[twins.origin], [(question.label, it) for it in sorted(question.rivals)]
-    search = oracle.inner.pairs(twins, flips, anchor, glance)
-    glance.restart()
-    region = twins.doubled(question.region).fixing(held | {feature}, anchor)
-    return search is not None and isinstance(search.find(region), Empty)
+def _needless(question: Question, held: Features) -> Features:
+    """For trees, features that a counterexample which keeps the `held` ones never needs to change."""
+    oracle = question.oracle
+    if not (isinstance(oracle, ConstrainedOracle) and isinstance(oracle.inner, TreeOracle)):
+        return frozenset()
+    model, region = oracle.inner.ensemble, question.region.fixing(held, question.point)
+    return needless(model, region, question.point, question.label, question.tied, question.mind_the_time)

@@ -35,13 +35,13 @@ class ConstrainedOracle(Oracle):
         self, backend: str, inner: Oracle, space: Space, circuits: list[Node], complete: bool
     ) -> None:
         self.backend, self.inner, self.circuits = backend, inner, circuits
-        self.space, self._complete = space, complete
+        self._space, self._complete = space, complete
 
     @cached_property
     def _encoding(self) -> "Encoding":
         from logicxai.formulas.encoding import Encoding
 
-        return Encoding(self.space, all_of(self.circuits))
+        return Encoding(self._space, all_of(self.circuits))
 
     def search(self, goal: Goal, anchor: Floats, deadline: Deadline, where: Formula | None = None) -> Search:
         """Start the questions for one answer. `where` is a further condition on its points."""
@@ -51,7 +51,7 @@ class ConstrainedOracle(Oracle):
         from logicxai.oracles.lazy import LazySearch
         from logicxai.oracles.sat import SatSearch
 
-        condition = where is None or lower(where, self.space)
+        condition = where is None or lower(where, self._space)
         if goal is None:
             search: Search = SatSearch(self._encoding, anchor, deadline)
         else:

@@ -1,7 +1,5 @@
 """The short cuts to a feature's relevance."""
 
-from unittest.mock import patch
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,13 +12,12 @@ from tests.explain.settings import settings
 
 
 @given(setting=settings())
-def test_a_feature_that_never_helps_is_in_no_reason(setting):
+def test_a_feature_that_no_counterexample_needs_is_in_no_reason(setting):
     explainer, truth = setting.explainer(backend="trees"), setting.definitions()
     question, _ = explainer.subject.question(setting.row)
     status = [truth.relevance(name) for name in setting.space]
     held = frozenset(at for at, word in enumerate(status) if word == "necessary")
-    for feature in question.features - question.tied - held:
-        assert status[feature] == "irrelevant" or not relevance._never_helps(question, feature, held)
+    assert all(status[feature] == "irrelevant" for feature in relevance._needless(question, held) - held)
 
 
 @pytest.mark.parametrize(
@@ -31,6 +28,5 @@ def test_features_that_speak_against_the_class_need_no_list_of_contrasts(model):
     """Any 10 of the 25 votes for the class overturn it, which makes millions of contrasts."""
     votes = np.random.default_rng(0).integers(2, size=(2000, 30))
     explainer = lx.Explainer(model.fit(votes, votes.sum(axis=1) > 15), votes, time_limit=60)
-    with patch.object(relevance, "_GLANCE_SECONDS", 60):
-        found = explainer.relevance(np.repeat([1, 0], [25, 5]))
+    found = explainer.relevance(np.repeat([1, 0], [25, 5]))
     assert list(found.values()) == ["relevant"] * 25 + ["irrelevant"] * 5

@@ -1,0 +1,122 @@
+"""Features that no counterexample of a tree ensemble needs to change.
+
+A cell is *dominated* if moving from it to another cell of its feature never costs a rival anything. Any
+counterexample can then do without it. Leaving such cells out puts leaves out of reach, which may show more.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from logicxai.arrays import Bools, Floats
+from logicxai.models.ensemble import Ensemble
+from logicxai.space import Region
+from logicxai_solvers.trees.rounding import OWN_ERROR
+
+_MOST_NODES_A_TREE = 256  # on average; the work grows with their square
+_MOST_CELLS = 48  # of a feature whose cells are compared, for the same reason
+
+
+class _Leaves(NamedTuple):
+    """Those of one tree."""
+
+    scores: Floats
+    """What each adds to each class."""
+    cells: dict[int, Bools]
+    """For each feature that the tree tests, the cells that lead to each leaf."""
+
+
+def needless(
+    model: Ensemble,
+    region: Region,
+    anchor: Floats,
+    label: int,
+    tied: Collection[int],
+    tick: Callable[[], None],
+) -> frozenset[int]:
+    """Features that no minimal change to another class, within the region, includes.
+
+    The `tied` features are left as they are. `tick` is called often, and may raise.
+    """
+    if len(model.trees.left) > _MOST_NODES_A_TREE * len(model.trees.roots):
+        return frozenset()
+    allowed = np.split(model.grid.meeting(region), model.grid.first[1:-1])
+    own = model.grid.cells(anchor) - model.grid.first[:-1]
+    forest, band, left = list(_leaves(model, allowed, tick)), _band(model), 0
+    while left != (left := sum(map(np.count_nonzero, allowed))):
+        sizes = enumerate(map(np.count_nonzero, allowed))
+        losses = {at: np.zeros((size, size)) for at, size in sizes if size <= _MOST_CELLS and at not in tied}
+        for leaves in forest:
+            tick()
+            _add_losses(leaves, allowed, label, band, losses)
+        for feature, loss in losses.items():
+            cells = np.flatnonzero(allowed[feature])
+            for cell, lost in zip(cells, loss, strict=True):
+                others = allowed[feature][cells] & (cells != cell)
+                allowed[feature][cell] = cell == own[feature] or (lost[others] > 0).all()
+    return frozenset(at for at, cells in enumerate(allowed) if cells.sum() == 1 and at not in tied)
+
+
+def _band(model: Ensemble) -> float:
+    """A class that could beat another surely does once its lead is this much greater, however sums round."""
+    rounding = model.rounding
+    widths = rounding.limit + rounding.limit.T + 2 * rounding.penalty * len(model.trees.roots)
+    return float(widths.max(initial=0)) + OWN_ERROR * rounding.reach
+
+
+def _add_losses(
+    leaves: _Leaves, allowed: list[Bools], label: int, band: float, losses: dict[int, Floats]
+) -> None:
+    """Add the most that a rival's lead can fall in this tree, from each allowed cell to each other.
+
+    A change of scores is charged the band, so a total that is not positive holds in the library's sums too.
+    """
+    cells = {feature: each[:, allowed[feature]] for feature, each in leaves.cells.items()}
+    reached = np.logical_and.reduce([each.any(axis=1) for each in cells.values()])
+    cells, scores = {feature: each[reached] for feature, each in cells.items()}, leaves.scores[reached]
+    apart = {feature: ~(each @ each.T) for feature, each in cells.items()}
+    differences = np.sum([*apart.values()], axis=0)
+    leads = np.delete(scores - scores[:, [label]], label, axis=1)
+    falls = ((leads[:, None] - leads).max(axis=2) + band) * (scores[:, None] != scores).any(axis=2)
+    for feature in cells.keys() & losses.keys():
+        if apart[feature].any():
+            source, target = np.nonzero(differences == apart[feature])  # leaves that no other feature parts
+            moves = cells[feature][source, :, None] & cells[feature][target, None, :]
+            losses[feature] += np.where(moves, falls[source, target, None, None], -np.inf).max(axis=0)
+
+
+def _leaves(model: Ensemble, allowed: list[Bools], tick: Callable[[], None]) -> Iterator[_Leaves]:
+    """The leaves that allowed cells reach, in each tree that has several."""
+    trees, splits, grid = model.trees, model.splits, model.grid
+
+    @cache
+    def sides(split: int) -> tuple[Bools, Bools]:
+        feature = splits.column[split]
+        codes = np.append(np.nan, grid.high[grid.first[feature] + 1 : grid.first[feature + 1]])
+        right = splits.goes_right(np.array(split), codes)
+        return ~right, right
+
+    for root, first_class in zip(trees.roots, trees.first_class, strict=True):
+        tick()
+        rows, paths, pending = [], [], [(root, dict[int, Bools]())]
+        while pending:
+            node, path = pending.pop()
+            if trees.left[node] < 0:
+                rows.append(trees.entry[node])
+                paths.append(path)
+                continue
+            feature = int(splits.column[trees.entry[node]])
+            for child, side in zip(
+                (trees.left[node], trees.right[node]), sides(trees.entry[node]), strict=True
+            ):
+                if (cells := path.get(feature, allowed[feature]) & side).any():
+                    pending.append((child, path | {feature: cells}))
+        if len(rows) > 1:
+            scores = np.zeros((len(rows), len(model.classes)))
+            scores[:, first_class : first_class + trees.leaves.shape[1]] = trees.leaves[rows]
+            tested = {feature for path in paths for feature in path}
+            yield _Leaves(
+                scores, {at: np.array([path.get(at, allowed[at]) for path in paths]) for at in tested}
+            )
