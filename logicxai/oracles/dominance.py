@@ -5,13 +5,14 @@ counterexample can then do without it. Leaving such cells out puts leaves out of
 """
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logicxai.arrays import Bools, Floats
 from logicxai.models.ensemble import Ensemble
+from logicxai.oracles.tree_pairs import cells_by_side
 from logicxai.space import Region
 from logicxai_solvers.trees.rounding import OWN_ERROR
 
@@ -89,14 +90,8 @@ def _add_losses(
 
 def _leaves(model: Ensemble, allowed: list[Bools], tick: Callable[[], None]) -> Iterator[_Leaves]:
     """The leaves that allowed cells reach, in each tree that has several."""
-    trees, splits, grid = model.trees, model.splits, model.grid
-
-    @cache
-    def sides(split: int) -> tuple[Bools, Bools]:
-        feature = splits.column[split]
-        codes = np.append(np.nan, grid.high[grid.first[feature] + 1 : grid.first[feature + 1]])
-        right = splits.goes_right(np.array(split), codes)
-        return ~right, right
+    trees, splits = model.trees, model.splits
+    sides = cache(partial(cells_by_side, splits, model.grid))
 
     for root, first_class in zip(trees.roots, trees.first_class, strict=True):
         tick()

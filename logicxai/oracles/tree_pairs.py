@@ -16,7 +16,7 @@ from logicxai.models.ensemble import Ensemble, Trees
 from logicxai.models.splits import Splits
 from logicxai.oracles.interface import Answer, Deadline, Flips
 from logicxai.oracles.trees import TreeOracle, TreeSearch
-from logicxai.space import Region
+from logicxai.space import Grid, Region
 from logicxai.space.twins import Twins
 from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED
 
@@ -64,13 +64,7 @@ class PairSearch(TreeSearch):
         """The cells of each pair of leaves that favours a flip, with None in between, to mind the time."""
         trees, splits, grid = self.oracle.ensemble.trees, self.oracle.ensemble.splits, self.oracle.grid
         shift = len(self._single.trees.left)
-
-        @cache
-        def sides(split: int) -> tuple[Bools, Bools]:
-            feature = splits.column[split]
-            codes = np.append(np.nan, grid.high[grid.first[feature] + 1 : grid.first[feature + 1]])
-            right = splits.goes_right(np.array(split), codes)
-            return ~right, right
+        sides = cache(partial(cells_by_side, splits, grid))
 
         def children(node: int) -> list[tuple[int, int, Bools | None]]:
             if trees.left[node] < 0:
@@ -105,6 +99,14 @@ class PairSearch(TreeSearch):
         grid, twin = self.oracle.grid, self._twins.second[feature]
         lowest = grid.low[grid.first[feature] : grid.first[feature + 1]][cells[feature]].min(initial=np.inf)
         return bool((grid.high[grid.first[twin] : grid.first[twin + 1]][cells[twin]] > lowest).any())
+
+
+def cells_by_side(splits: Splits, grid: Grid, split: int) -> tuple[Bools, Bools]:
+    """Which of its feature's cells a split sends left, and which right."""
+    feature = splits.column[split]
+    codes = np.append(np.nan, grid.high[grid.first[feature] + 1 : grid.first[feature + 1]])
+    right = splits.goes_right(np.array(split), codes)
+    return ~right, right
 
 
 def _narrowed(cells: _Cells, *tests: tuple[int, Bools | None]) -> _Cells | None:
