@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 PAGE = Path(__file__).parent.parent / "docs" / "figures.md"
-NAMES = ["trees", "answers", "symbolic", "samples", "modal", "causal", "networks", "baselines", "tables"]
-NAMES += ["chess", "logs"]
+NAMES = ["trees", "survey", "answers", "features", "symbolic", "samples", "modal", "causal", "networks"]
+NAMES += ["baselines", "tables", "chess", "logs"]
 LIBRARIES = ["numba", "scikit-learn", "dtai-veritas", "highspy", "maraboupy", "lime"]
 
 

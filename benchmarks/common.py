@@ -1,6 +1,7 @@
 """The data sets, models, clock and tables that the benchmarks share."""
 
 import argparse
+import math
 import time
 from pathlib import Path
 
@@ -26,11 +27,12 @@ def arguments(description, rows):
     return parser.parse_args()
 
 
-def frames(folder, name):
+def frames(folder, name, least_held_out=0):
     """Training rows, held-out rows and training labels, with the file's own types."""
     table = pd.read_csv(folder / f"{name}.csv", keep_default_na=False, na_values=[""])
     labels = table.pop(table.columns[-1]).astype("category").cat.codes.to_numpy()
-    return train_test_split(table, labels, test_size=0.2, random_state=0)[:3]
+    held_out = max(math.ceil(0.2 * len(table)), least_held_out)
+    return train_test_split(table, labels, test_size=held_out, random_state=0)[:3]
 
 
 def arrays(folder, name, precision=np.float32):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import geometric_mean, mean
 
@@ -11,25 +12,27 @@ import numpy as np
 
 import logicxai as lx
 from benchmarks.common import DATA_SETS, MODELS, arguments, arrays, figure, print_header, print_row, timed
+from benchmarks.plot import plot_times
 from benchmarks.veritas_peer import SECONDS_A_ROW, Veritas
 from logicxai.models.readers import read_model
 
 
-def race(ours, theirs, rows, labels):
-    """Both sides' mean milliseconds, and the peer's answers. Ours must all be proved minimal."""
+def race(explainer, peer, call, rows, labels):
+    """Both sides' mean milliseconds, and how the peer's answers compare. Ours must all be proved minimal."""
+    ours, theirs = getattr(explainer, call), getattr(peer, call)
     ours(rows[-1])
-    own, peer = [], []
+    own, other, outcomes = [], [], Counter()
     for row, label in zip(rows[:-1], labels, strict=False):
         own.append(timed(ours, row))
-        peer.append(timed(theirs, row, label))
-    if not all(answer.minimal for answer, _ in own):
-        raise SystemExit("An answer was not proved minimal.")
-    stopped = sum(answer is None for answer, _ in peer)
-    agreed = sum(
-        {int(name[1:]) for name in a.features} == b for (a, _), (b, _) in zip(own, peer, strict=True)
-    )
-    theirs_ms = mean(min(ms, 1000 * SECONDS_A_ROW) for _, ms in peer)
-    return mean(ms for _, ms in own), theirs_ms, stopped, agreed
+        other.append(timed(theirs, row, label))
+    for row, label, (answer, _), (features, _) in zip(rows, labels, own, other, strict=False):
+        if not answer.minimal:
+            raise SystemExit("An answer was not proved minimal.")
+        if features is None or features == {int(name[1:]) for name in answer.features}:
+            outcomes["stopped" if features is None else "same"] += 1
+        else:
+            outcomes["refuted" if peer.errs(theirs, row, label) else "other"] += 1
+    return mean(ms for _, ms in own), mean(min(ms, 1000 * SECONDS_A_ROW) for _, ms in other), outcomes
 
 
 def peak_megabytes(model, train):
@@ -45,7 +48,7 @@ def peak_megabytes(model, train):
 
 def main():
     options = arguments(__doc__, rows=20)
-    ratios, builds, totals = {"why": [], "why_not": []}, [], np.zeros(2, int)
+    ratios, builds, totals, bars = {"why": [], "why_not": []}, [], Counter(), {}
     print("## Tree ensembles\n")
     print(
         f"Mean CPU milliseconds for one proved-minimal answer, on {options.rows} held-out rows. Veritas is "
@@ -62,17 +65,21 @@ def main():
             builds.append((len(ensemble.trees.left), f"{title}, on {name}", build_ms, model, train))
             peer, cells = Veritas(model, np.argsort(ensemble.usage(), kind="stable").tolist()), []
             for call, found in ratios.items():
-                ours, theirs, stopped, agreed = race(
-                    getattr(explainer, call), getattr(peer, call), rows, model.predict(rows)
-                )
+                ours, theirs, outcomes = race(explainer, peer, call, rows, model.predict(rows))
                 found.append(theirs / ours)
-                totals += agreed, options.rows - stopped
+                totals, stopped = totals + outcomes, outcomes["stopped"]
+                bars.setdefault(call, {})[f"{title}: {name}"] = ours, theirs
                 cells += [ours, figure(theirs) + f" ({stopped} stopped)" * (stopped > 0), theirs / ours]
             print_row(title, name, *cells)
     print()
     for call, found in ratios.items():
         print(f"`{call}`: least ratio {figure(min(found))}, geometric mean {figure(geometric_mean(found))}.")
-    print(f"Where Veritas finished, both gave the same features for {totals[0]} of {totals[1]} answers.")
+    print(
+        f"Where Veritas finished, both gave the same features for {totals['same']} answers and differed on "
+        f"{totals['refuted'] + totals['other']}. For {totals['refuted']} of those, the model's `predict` "
+        "refutes a counterexample that Veritas relied on."
+    )
+    print(f"\n![Each model's time for one answer, beside Veritas]({plot_times(bars).name})")
     print_header("Model", "Nodes", "Building, ms", "Peak memory, MB")
     for nodes, title, build_ms, model, train in sorted(builds, key=lambda build: build[0])[-2:]:
         print_row(title, nodes, build_ms, peak_megabytes(model, train))

@@ -12,11 +12,18 @@ class OutOfTimeError(Exception):
     pass
 
 
+def _point_in(box, row):
+    point = row.copy()
+    for feature, interval in box.items():
+        point[feature] = np.clip(row[feature], interval.lo, np.nextafter(np.float32(interval.hi), -np.inf))
+    return point
+
+
 class Veritas:
     """The margins are built beforehand, and the row's class is given, so only the searches are timed."""
 
     def __init__(self, model, order):
-        self.model, self.order = model, order
+        self.model, self.order, self._boxes = model, order, []
         trees, labels = veritas.get_addtree(model, silent=True), range(len(model.classes_))
         if len(labels) == 2:
             self.margins = {0: {1: trees}, 1: {0: trees.negate_leaf_values()}}
@@ -47,13 +54,14 @@ class Veritas:
                     box = found
         except OutOfTimeError:
             return None
-        point = row.copy()
-        for feature, interval in (box or {}).items():
-            point[feature] = np.clip(
-                row[feature], interval.lo, np.nextafter(np.float32(interval.hi), -np.inf)
-            )
-        self.model.predict(point[None])
+        self.model.predict(_point_in(box or {}, row)[None])
         return set(self.order) - fixed
+
+    def errs(self, call, row, label):
+        """Whether `predict` refutes one of the counterexamples on the way to an answer."""
+        self._boxes = []
+        call(row, label)
+        return any(self.model.predict(_point_in(box, row)[None])[0] == label for box in self._boxes)
 
     def _counterexample(self, row, label, fixed, due):
         above = np.nextafter(row.astype(np.float32), np.inf)
@@ -65,7 +73,8 @@ class Veritas:
             while stop != veritas.StopReason.NO_MORE_OPEN:
                 stop = search.steps(100)
                 if search.num_solutions():
-                    return search.get_solution(0).box()
+                    self._boxes.append(search.get_solution(0).box())
+                    return self._boxes[-1]
                 if time.process_time() > due or stop == veritas.StopReason.OUT_OF_MEMORY:
                     raise OutOfTimeError
         return None

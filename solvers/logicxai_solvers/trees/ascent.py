@@ -21,7 +21,7 @@ from logicxai_solvers.trees.rounding import OWN_ERROR
 PRUNED, REACHED, STALLED = 0, 1, 2
 
 _MOMENTUM = np.float32(0.6)
-_TO_LIMIT, _TO_LOWEST = 0.9, 0.15
+_TO_LIMIT, _TO_LOWEST = 0.9, 0.08
 """A step aims to raise the bound by these shares of its gaps. At about twice as much, the steps diverge."""
 _PATIENCE, _SLOWDOWN = 4, 0.6
 _STEPS_A_TRIAL = 4
@@ -112,9 +112,10 @@ def _steer(runs: Array, dual: Multipliers, lavish_share: np.float32) -> np.float
         if lavish_share:
             side += lavish_share * (np.float32(passes(slot, runs, dual.lavish[slot.feature])) - side)
         failing, passing = slot.path_fails - (_ONE - side), slot.path_passes - side
+        stake = slot.gap + np.float32(slot.mu_fails + slot.mu_passes)
+        slot.wish_fails += slot.path_fails * stake
+        slot.wish_passes += slot.path_passes * stake
         slot.path_fails = slot.path_passes = 0
-        slot.clash_fails += max(failing, _ZERO) * slot.gap
-        slot.clash_passes += max(passing, _ZERO) * slot.gap
         failing += _MOMENTUM * slot.heading_fails
         passing += _MOMENTUM * slot.heading_passes
         slot.heading_fails = failing = failing if (slot.mu_fails > 0) | (failing > 0) else _ZERO

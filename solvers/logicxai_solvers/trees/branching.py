@@ -1,15 +1,15 @@
-"""Where to split a region whose bound has stalled: where paths and cells disagreed most."""
+"""Where to split a region whose bound has stalled: where the trees' paths pull hardest both ways."""
 
 from logicxai_solvers.jit import Array, Record, kernel
 from logicxai_solvers.trees.multipliers import Multipliers
 
-_TRACE = 1e-6  # lets disagreement on one side alone count
+_TRACE = 1e-6  # lets a pull to one side alone count
 
 
 @kernel
 def choose_slot(dual: Multipliers, first_cell: Array, below: Array, above: Array) -> int:
-    """The slot whose cut settles the most clashes in both halves. `below` and `above` are room, per cell."""
-    _tally_clashes(dual, first_cell, below, above)
+    """The slot whose cut denies the most wishes in both halves. `below` and `above` are room, per cell."""
+    _tally_wishes(dual, first_cell, below, above)
     _score_cuts(dual, below, above)
     best, choice = -1.0, 1
     for index in range(1, dual.counts[0].slots):
@@ -26,15 +26,15 @@ def _cut(test: Record, first_cell: Array) -> int:
 
 
 @kernel
-def _tally_clashes(dual: Multipliers, first_cell: Array, below: Array, above: Array) -> None:
+def _tally_wishes(dual: Multipliers, first_cell: Array, below: Array, above: Array) -> None:
     """Sum up, for each cut, how much the paths wanted to be below it and above it."""
     for index in range(dual.counts[0].segments):
         below[dual.segments[index].start] = above[dual.segments[index].start] = 0
     for index in range(1, dual.counts[0].slots):
         slot = dual.slots[index]
         cut = _cut(slot, first_cell)
-        below[cut] += slot.clash_fails if cut == slot.start else slot.clash_passes
-        above[cut] += slot.clash_passes if cut == slot.start else slot.clash_fails
+        below[cut] += slot.wish_fails if cut == slot.start else slot.wish_passes
+        above[cut] += slot.wish_passes if cut == slot.start else slot.wish_fails
 
 
 @kernel

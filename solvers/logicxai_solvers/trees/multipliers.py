@@ -22,8 +22,8 @@ SLOT = np.dtype(
         ("mu_passes", "f8"),
         ("heading_fails", "f4"),  # the direction of the last step
         ("heading_passes", "f4"),
-        ("clash_fails", "f4"),  # how much the paths wanted this side while the cells took the other
-        ("clash_passes", "f4"),
+        ("wish_fails", "f4"),  # how much was at stake whenever the paths took this side
+        ("wish_passes", "f4"),
         ("path_fails", "f4"),  # 1 if the cheapest path takes this side
         ("path_passes", "f4"),
     ]
@@ -93,7 +93,7 @@ def wake(node: Record, at: int, awake: Array, slots: Array, slot_of_key: Array, 
         copy_test(node, slot)
         slot.key = node.key
         slot.mu_fails = slot.mu_passes = slot.heading_fails = slot.heading_passes = slot.gap = 0
-        slot.path_fails = slot.path_passes = slot.clash_fails = slot.clash_passes = 0
+        slot.path_fails = slot.path_passes = slot.wish_fails = slot.wish_passes = 0
     node.slot = slot_of_key[node.key]
 
 
