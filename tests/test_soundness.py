@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from lightgbm import LGBMClassifier
 from sklearn.datasets import load_wine
+from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 import logicxai as lx
@@ -107,3 +109,12 @@ def test_one_class_against_the_rest_is_decided_at_the_default_size():
     model = LGBMClassifier(objective="multiclassova", n_jobs=1, verbose=-1).fit(rows, labels)
     explainer = lx.Explainer(model, rows, time_limit=60)
     assert all(explainer.why(row).minimal for row in rows[::30])
+
+
+def test_a_counterfactual_that_wins_by_a_hair_is_not_denied():
+    rows = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
+    model = LogisticRegression().fit(rows, [0, 1, 2, 2])
+    model.coef_, model.intercept_ = np.array([[0, 0], [2, 0], [2, 1.0]]), np.array([0, -1, -1 - 1e-12])
+    assert model.predict(rows).tolist() == [0, 1, 0, 2]
+    remedy = lx.Explainer(model, rows, time_limit=60).why_not([0, 0], target=1, nearest=True)
+    assert remedy.counterfactual == {"x0": 1, "x1": 0}

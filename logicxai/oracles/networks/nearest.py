@@ -44,15 +44,21 @@ class NearestSearch:
             for part in self._settle(case, least):
                 own = self._distance(self._distance.closest_in(part.region))
                 heapq.heappush(pending, (max(own, least), next(ticket), part))
-        # The programs ask for a clear win, which says nothing of the points within the rounding band.
-        if (
-            self._below == math.inf
-            and not self._doubt
-            and isinstance(last := self._search.find(region), Unknown)
-        ):
-            self._leave(0.0, timed_out=last.timed_out)
+        if self._below == math.inf and not self._doubt:
+            self._seek_narrow_win(region)
         bound = min([self._unsettled, *(least for least, _, _ in pending[:1] if least <= self._allowance())])
         return Nearest(self._best, min(bound, self._below), self._doubt if bound < self._below else None)
+
+    def _seek_narrow_win(self, region: Region) -> None:
+        """The programs ask for a clear win, so finding none does not prove that there is no witness."""
+        answer, distance = self._search.find(region), self._distance
+        if isinstance(answer, Unknown):
+            self._leave(0.0, timed_out=answer.timed_out)
+        elif isinstance(answer, Witness):
+            point = answer.point
+            if not ((distance.stepped_up(point) > point) & (point != distance.anchor)).any():
+                self._best, self._below = answer, distance(point)
+                self._leave(0.0, timed_out=False)
 
     def _allowance(self) -> float:
         below = self._below
