@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint benchmark soundness
+.PHONY: demo test lint benchmark soundness fuzz
 
 demo: $(VENV)/has-core
 	$(BIN)/logicxai demo
@@ -21,6 +21,9 @@ benchmark: $(VENV)/has-benchmark
 
 soundness: $(VENV)/has-test
 	OMP_NUM_THREADS=1 $(BIN)/python -m soundness $(OPTIONS)
+
+fuzz: $(VENV)/has-test
+	$(BIN)/python -m soundness.fuzzing $(OPTIONS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -91,7 +91,7 @@ def world_of(number):
             model = random_model(rng, family_of(number * PER_MODEL))
         except lx.LogicXAIError:
             raise
-        except (ValueError, CatBoostError):
+        except (ValueError, IndexError, CatBoostError):
             continue
         if np.ptp((world := World(rng, model)).labels):
             return world
