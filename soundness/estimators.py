@@ -16,7 +16,7 @@ from tests.symbolic.formulas import pick
 
 
 def tree_model(rng, family, classes, large):
-    """Large ones have dozens of trees, so that bounds alone do not settle their questions."""
+    """Large ones have dozens of trees, so that the search sometimes has to branch."""
     trees = pick(rng, [24, 32, 50] if large else [2, 4, 7])
     depth = pick(rng, [3, 4, 6] if large else [1, 2, 4])
     weighted = {"class_weight": pick(rng, [None, None, "balanced"])}
