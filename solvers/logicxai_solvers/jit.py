@@ -19,7 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels never allocate, so they need none of numba's reference counting, which would dominate small calls.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = {"no_cpython_wrapper": True, **_OPTIONS}
+# A call would copy every array of the tuples that kernels pass around.
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
 
 
 def kernel(function: Function) -> Function:

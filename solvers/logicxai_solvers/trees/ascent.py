@@ -24,14 +24,14 @@ _MOMENTUM = np.float32(0.6)
 _TO_LIMIT, _TO_LOWEST = 0.9, 0.08
 """A step aims to raise the bound by these shares of its gaps. At about twice as much, the steps diverge."""
 _PATIENCE, _SLOWDOWN = 4, 0.6
-_STEPS_A_TRIAL = 4
+_STEPS, _STEPS_A_TRIAL = 16, 4
 _LEAST_NORM = 0.1  # keeps a step finite where paths and cells all but agree
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 @kernel
 def ascend(
-    trees: Restricted, dual: Multipliers, point: Array, limit: float, reach: float, spare: float, steps: int
+    trees: Restricted, dual: Multipliers, point: Array, limit: float, reach: float, spare: float
 ) -> tuple[int, float]:
     """Raise the bound past the limit, or move `point` to a margin within it, or stall at the lowest seen.
 
@@ -44,7 +44,7 @@ def ascend(
     if lowest <= limit:
         return REACHED, lowest
     highest, pace, idle = -np.inf, 1.0, 0
-    for step in range(1, steps + 1):
+    for step in range(1, _STEPS + 1):
         counts.work += counts.awake + counts.segments + 8 * trees.summary[0].trees
         common, mass = price_segments(trees.runs, dual)
         dearest, lavish_share = dearest_affordable(dual, point, spare)

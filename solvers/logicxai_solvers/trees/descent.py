@@ -34,17 +34,18 @@ def go_downhill(
     descent: Descent,
     feature: int,
     limit: float,
+    promise: float,
 ) -> tuple[float, int]:
     """Move the point, starting with one feature, until the margin is within the limit or no move lowers it.
 
-    Returns the margin and the work done.
+    Gives up unless the first move closes the share `promise` of the gap. Returns the margin and the work.
     """
     point, margin, work = descent.point, 0.0, 8 * len(forest.roots)
     for tree in range(len(forest.roots)):
         descent.tested[tree] = 0
         if is_weighed(forest, weights, tree):
             margin += leaf_margin(forest, rounding, weights, tree, _trace(forest, tree, descent))
-    idle = 0
+    idle, start = 0, margin
     while margin > limit and idle < len(point):
         idle += 1
         if width[feature] > 1:
@@ -56,6 +57,8 @@ def go_downhill(
                 for tree in range(len(forest.roots)):
                     if descent.tested[tree] & _bit(feature):
                         _trace(forest, tree, descent)
+        if start - margin < promise * (start - limit):
+            break
         feature = feature + 1 if feature + 1 < len(point) else 0
     return margin, work
 

@@ -10,6 +10,9 @@ from logicxai_solvers.trees.margins import weigh, weigh_one
 from logicxai_solvers.trees.state import Problem, Scratch, State
 from logicxai_solvers.trees.ties import some_wins
 
+_PROMISE = 0.1
+"""If the feature that a sweep has just changed closes less of the gap, the bound is the better bet."""
+
 
 @kernel
 def try_earlier_goals(problem: Problem, state: State, scratch: Scratch) -> bool:
@@ -22,7 +25,7 @@ def try_earlier_goals(problem: Problem, state: State, scratch: Scratch) -> bool:
         if not propagate(problem.clauses, region, problem.forest.first_cell, scratch.before, scratch.width):
             return False
         limit = weigh_one(problem.goals[goal, 0], problem.rounding.limit, scratch.weights)
-        if _descend(problem, state, scratch, region, state.bests[goal], limit)[0]:
+        if _descend(problem, state, scratch, region, state.bests[goal], limit, _PROMISE)[0]:
             return True
     return False
 
@@ -36,7 +39,7 @@ def follow_hunch(problem: Problem, state: State, scratch: Scratch, start: Array)
     duels, mix = problem.goals[progress.next_goal - 1], state.stack.mix[progress.top]
     limit = weigh(duels, mix, problem.rounding.limit, scratch.weights)
     count_allowed(state.region, problem.forest.first_cell, scratch.before, scratch.width)
-    found, margin = _descend(problem, state, scratch, state.region, start, limit)
+    found, margin = _descend(problem, state, scratch, state.region, start, limit, 0.0)
     keep_if_best(state, scratch.descent.point, margin)
     return found
 
@@ -51,7 +54,13 @@ def keep_if_best(state: State, point: Array, margin: float) -> None:
 
 @kernel
 def _descend(
-    problem: Problem, state: State, scratch: Scratch, region: Array, start: Array, limit: float
+    problem: Problem,
+    state: State,
+    scratch: Scratch,
+    region: Array,
+    start: Array,
+    limit: float,
+    promise: float,
 ) -> tuple[bool, float]:
     """Whether a descent through the counted region ends at a witness, and at what margin."""
     forest, rounding, point = problem.forest, problem.rounding, scratch.descent.point
@@ -59,7 +68,7 @@ def _descend(
     move_into(region, forest.first_cell, point)
     first = state.progress[0].feature
     margin, work = go_downhill(
-        forest, rounding, scratch.weights, region, scratch.width, scratch.descent, first, limit
+        forest, rounding, scratch.weights, region, scratch.width, scratch.descent, first, limit, promise
     )
     scratch.dual.counts[0].work += work
     feasible = margin <= limit and broken_clause(problem.clauses, point) < 0

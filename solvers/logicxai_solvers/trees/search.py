@@ -16,7 +16,6 @@ from logicxai_solvers.trees.rounding import OWN_ERROR
 from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED, UNDECIDED, Problem, Scratch, Stack, State, Step
 from logicxai_solvers.trees.ties import always_loses, some_wins
 
-_ROOT_STEPS, _STEPS = 25, 16
 _VISITS_A_HUNCH = 8  # after the first two
 _REMIXES = 4  # tried before each split
 
@@ -121,8 +120,7 @@ def _relax(problem: Problem, state: State, scratch: Scratch, allowed: Array, poi
     recall(trees, dual, memory)
     find_segments(dual, allowed, forest.first_cell, scratch.width, problem.costs, point)
     spare = progress.allowance - fixed_cost(problem.costs, scratch.width, point)
-    steps = _STEPS if progress.visits else _ROOT_STEPS
-    status, lowest = ascend(trees, dual, point, limit, rounding.reach, spare, steps)
+    status, lowest = ascend(trees, dual, point, limit, rounding.reach, spare)
     remember(dual, memory)
     keep_if_best(state, point, lowest)
     return status
