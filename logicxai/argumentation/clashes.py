@@ -6,8 +6,8 @@ from typing import NamedTuple
 from logicxai.arrays import Floats
 from logicxai.explain.question import witness_in
 from logicxai.models.sample import Bits, Sample, Term, last
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline
+from logicxai.oracles.samples.feasible import Feasible
 
 
 class Claim(NamedTuple):

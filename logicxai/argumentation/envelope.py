@@ -7,8 +7,8 @@ from logicxai.argumentation.clashes import Claim, Clashes
 from logicxai.argumentation.supports import shortened
 from logicxai.explain.limits import mind_the_time
 from logicxai.models.sample import Sample, Term, first
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline
+from logicxai.oracles.samples.feasible import Feasible
 
 
 class Envelope:

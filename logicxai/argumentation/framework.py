@@ -13,9 +13,9 @@ from logicxai.errors import InputError
 from logicxai.explain.limits import mind_the_time
 from logicxai.explain.question import insist
 from logicxai.models.sample import Bits, Sample, Term, last
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline, Unknown
-from logicxai.oracles.refutation import Objection, RefutationOracle, RefutationSearch
+from logicxai.oracles.samples.feasible import Feasible
+from logicxai.oracles.samples.refutation import Objection, RefutationOracle, RefutationSearch
 
 
 class Framework:

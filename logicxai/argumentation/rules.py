@@ -14,8 +14,8 @@ from logicxai.formulas.evaluation import evaluate
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.tree import Formula
 from logicxai.models.sample import Sample
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline, Unknown, Witness
+from logicxai.oracles.samples.feasible import Feasible
 from logicxai.results.display import shown
 from logicxai.space import Region, Space
 from logicxai_solvers.circuits import Node, all_of

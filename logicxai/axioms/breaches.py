@@ -8,7 +8,7 @@ from logicxai.axioms.axiom import Breach, Offer
 from logicxai.axioms.setting import Offers, Points, Setting, Term, Where
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.sample import members
-from logicxai.oracles.feasible import Feasible
+from logicxai.oracles.samples.feasible import Feasible
 
 
 def each_offer(setting: Setting, offers: Offers) -> Iterator[Offer]:

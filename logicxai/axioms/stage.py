@@ -15,8 +15,8 @@ from logicxai.axioms.setting import Listed, Setting, Target, Term
 from logicxai.axioms.worlds import FORBIDDEN, SAMPLED, UNKNOWN, World
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.sample import Bits, Sample, members
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline
+from logicxai.oracles.samples.feasible import Feasible
 from logicxai.results.proofs import Example
 from logicxai.space import Category, Grid, Space
 

@@ -21,8 +21,8 @@ from logicxai.formulas.constraints import Constraints
 from logicxai.models.definitions import listed_codes
 from logicxai.models.sample import Sample, first, members
 from logicxai.oracles.choose import oracle_for
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline, Goal, Oracle, Search
+from logicxai.oracles.samples.feasible import Feasible
 from logicxai.results import Scope
 from logicxai.results.display import counted
 from logicxai.space import Space

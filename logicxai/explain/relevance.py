@@ -13,7 +13,7 @@ from logicxai.explain.enumeration import cxps
 from logicxai.explain.question import Features, Question
 from logicxai.oracles.choose import ConstrainedOracle
 from logicxai.oracles.dominance import needless
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.trees.oracle import TreeOracle
 
 _QUICK_ROUNDS = 20  # which settle most rows for less than a study of the trees costs
 _PATIENCE = 100  # rounds without news, after which random reasons are seldom tried

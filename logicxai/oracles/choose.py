@@ -14,8 +14,8 @@ from logicxai.models.classifier import Classifier
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.model import Model
 from logicxai.models.network import Network
-from logicxai.oracles.circuits import CircuitSearch, Problem
 from logicxai.oracles.interface import Deadline, Goal, Oracle, Search
+from logicxai.oracles.symbolic.circuits import CircuitSearch, Problem
 from logicxai.space import Literal, Space
 from logicxai_solvers.circuits import Gate, Node, all_of, cone, inputs
 
@@ -49,7 +49,7 @@ class ConstrainedOracle(Oracle):
             return self.inner.search(goal, anchor, deadline)
 
         from logicxai.oracles.lazy import LazySearch
-        from logicxai.oracles.sat import SatSearch
+        from logicxai.oracles.symbolic.sat import SatSearch
 
         condition = where is None or lower(where, self._space)
         if goal is None:
@@ -94,8 +94,8 @@ def _on_network(model: Network, circuits: list[Node], backend: str | None) -> Co
 def _on_trees(
     model: Classifier | Ensemble, circuits: list[Node], constraints: Constraints | None
 ) -> ConstrainedOracle:
-    from logicxai.oracles.sums import SumOracle, sums_of
-    from logicxai.oracles.trees import TreeOracle
+    from logicxai.oracles.trees.oracle import TreeOracle
+    from logicxai.oracles.trees.sums import SumOracle, sums_of
 
     if not isinstance(model, Ensemble):
         raise InputError("The 'trees' back end takes only tree models. Use 'sat' or 'bdd' for a Classifier.")
@@ -107,7 +107,7 @@ def _on_trees(
 
 
 def _on_diagrams(model: Classifier | Ensemble, circuits: list[Node]) -> ConstrainedOracle:
-    from logicxai.oracles.bdd import BddOracle
+    from logicxai.oracles.symbolic.bdd import BddOracle
 
     taken = [circuit for circuit in circuits if all(isinstance(atom, Literal) for atom in inputs(circuit))]
     oracle = BddOracle(Problem(model, all_of(taken)))
@@ -116,8 +116,8 @@ def _on_diagrams(model: Classifier | Ensemble, circuits: list[Node]) -> Constrai
 
 def _on_clauses(model: Classifier | Ensemble, circuits: list[Node], try_diagrams: bool) -> ConstrainedOracle:
     from logicxai.encodings.bdd import DiagramError
-    from logicxai.oracles.bdd import BddOracle
-    from logicxai.oracles.sat import SatOracle
+    from logicxai.oracles.symbolic.bdd import BddOracle
+    from logicxai.oracles.symbolic.sat import SatOracle
 
     problem = Problem(model, all_of(circuits))
     if try_diagrams:

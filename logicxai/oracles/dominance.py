@@ -12,7 +12,7 @@ import numpy as np
 
 from logicxai.arrays import Bools, Floats
 from logicxai.models.ensemble import Ensemble
-from logicxai.oracles.tree_pairs import cells_by_side
+from logicxai.oracles.trees.pairs import cells_by_side
 from logicxai.space import Region
 from logicxai_solvers.trees.rounding import OWN_ERROR
 

@@ -6,7 +6,7 @@ from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.finder import Finder, Refuted
 from logicxai.oracles.interface import Answer, Nearest, Search, Witness
 from logicxai.oracles.nearest import nearest_by_splitting
-from logicxai.oracles.sat import as_answer
+from logicxai.oracles.symbolic.sat import as_answer
 from logicxai.space import Clause, Region
 from logicxai.space.distance import Distance
 from logicxai_solvers.circuits import any_of

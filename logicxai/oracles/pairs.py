@@ -9,11 +9,11 @@ from logicxai.formulas.encoding import Encoding
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.model import Model
 from logicxai.oracles.choose import ConstrainedOracle
-from logicxai.oracles.circuits import CircuitOracle, CircuitSearch
 from logicxai.oracles.interface import Deadline, Flips, Search
 from logicxai.oracles.lazy import LazySearch
-from logicxai.oracles.sat import SatSearch
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.symbolic.circuits import CircuitOracle, CircuitSearch
+from logicxai.oracles.symbolic.sat import SatSearch
+from logicxai.oracles.trees.oracle import TreeOracle
 from logicxai.space import Literal
 from logicxai.space.twins import Twins
 from logicxai_solvers.circuits import Gate, Node, all_of, any_of, differ, fold

@@ -15,8 +15,8 @@ from logicxai.checker import refutations
 from logicxai.checker.claim import Claim, RejectedError
 from logicxai.formulas.constraints import Constraints
 from logicxai.formulas.lowering import lower_all
-from logicxai.oracles.conflicts import refuted
 from logicxai.oracles.interface import Deadline, Unknown
+from logicxai.oracles.proofs.conflicts import refuted
 from logicxai.results import Scope
 from tests.answers.effort import halved
 

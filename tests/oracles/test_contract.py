@@ -8,7 +8,7 @@ from hypothesis import given
 
 from logicxai.oracles.choose import BACKENDS, oracle_for
 from logicxai.oracles.interface import Deadline, Empty, Search, Unknown, Witness
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.trees.oracle import TreeOracle
 from tests.small import same, worlds
 
 ORACLES = {"kernel": TreeOracle} | {name: partial(oracle_for, backend=name) for name in BACKENDS}

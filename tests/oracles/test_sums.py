@@ -11,7 +11,7 @@ from xgboost import XGBClassifier
 
 import logicxai as lx
 from logicxai.formulas.constraints import Constraints
-from logicxai.oracles.sums import SumOracle, sums_of
+from logicxai.oracles.trees.sums import SumOracle, sums_of
 from tests.explain.brute import listed
 from tests.explain.settings import Setting, fewer
 from tests.small import World, all_points, naive_labels, random_ensemble

@@ -18,10 +18,10 @@ import logicxai as lx
 from logicxai.api.samples.explainer import SAMPLE_KINDS
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.sample import Sample
-from logicxai.oracles.feasible import Feasible
-from logicxai.oracles.refutation import RefutationOracle
-from logicxai.oracles.sample import SampleOracle
-from logicxai.oracles.surrogate import SurrogateOracle
+from logicxai.oracles.samples.feasible import Feasible
+from logicxai.oracles.samples.refutation import RefutationOracle
+from logicxai.oracles.samples.rows import SampleOracle
+from logicxai.oracles.samples.surrogate import SurrogateOracle
 from logicxai.space.bins import binned
 from tests.oracles import test_contract as contract
 from tests.samples.brute import HIKING_LABELS, HIKING_ROWS, briefly

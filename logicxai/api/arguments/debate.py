@@ -19,7 +19,7 @@ from logicxai.explain.question import LeftOpenError
 from logicxai.formulas.parser import parse_condition
 from logicxai.models.sample import members
 from logicxai.oracles.interface import Deadline
-from logicxai.oracles.refutation import RefutationOracle
+from logicxai.oracles.samples.refutation import RefutationOracle
 from logicxai.results.arguments import ArguedReason, Argument, Attack, ExpertRule
 from logicxai.results.sampled import SampleReason
 

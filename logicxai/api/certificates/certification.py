@@ -14,7 +14,7 @@ from logicxai.explain.question import insist, witness_in
 from logicxai.formulas.parser import parse_constraint
 from logicxai.formulas.tree import Dependency
 from logicxai.oracles.interface import Deadline, Search, Unknown, Witness
-from logicxai.oracles.proofs import prove
+from logicxai.oracles.proofs.proving import prove
 from logicxai.results import Certificate, Reason
 
 

@@ -17,9 +17,9 @@ from logicxai.explain.question import Question, witness_in
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.classifier import number_labels
 from logicxai.models.sample import Bits, Sample, Term, bits_of, last, members
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Change, Deadline, Oracle
-from logicxai.oracles.sample import SampleOracle
+from logicxai.oracles.samples.feasible import Feasible
+from logicxai.oracles.samples.rows import SampleOracle
 from logicxai.results import Scope
 from logicxai.results.display import shown
 from logicxai.results.sampled import SampleContrast, SampleReason

@@ -17,8 +17,8 @@ from logicxai.explain.enumeration import cxps
 from logicxai.explain.kinds import KINDS, Flaw, Found, all_reasons, checked_kind, find_reason, flaw_in
 from logicxai.explain.question import Features, LeftOpenError, Question
 from logicxai.oracles.interface import Change, Oracle
-from logicxai.oracles.refutation import RefutationOracle
-from logicxai.oracles.surrogate import SurrogateOracle
+from logicxai.oracles.samples.refutation import RefutationOracle
+from logicxai.oracles.samples.surrogate import SurrogateOracle
 from logicxai.results import Verdict
 from logicxai.results.sampled import COHERENT_KINDS, SampleContrast, SampleReason
 from logicxai.space import Domain

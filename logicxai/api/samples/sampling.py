@@ -15,8 +15,8 @@ from logicxai.errors import InputError
 from logicxai.explain.question import witness_in
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.model import Model
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline
+from logicxai.oracles.samples.feasible import Feasible
 from logicxai.results.display import counted
 from logicxai.space import LARGEST, Domain, Real, Space, Table
 

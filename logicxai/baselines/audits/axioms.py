@@ -11,8 +11,8 @@ from logicxai.baselines.audits.report import Finding
 from logicxai.errors import listing
 from logicxai.explain.question import LeftOpenError, witness_in
 from logicxai.formulas.lowering import lower
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Deadline
+from logicxai.oracles.samples.feasible import Feasible
 from logicxai.results import Scope, Verdict
 from logicxai.results.display import shown
 from logicxai.space import Region

@@ -30,11 +30,11 @@ from logicxai.logic.language.operators import (
     with_class,
 )
 from logicxai.logic.language.vocabulary import Member
-from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import Goal, Search
 from logicxai.oracles.lazy import LazySearch
 from logicxai.oracles.pairs import pair_search
-from logicxai.oracles.sat import SatSearch
+from logicxai.oracles.symbolic.circuits import CircuitSearch
+from logicxai.oracles.symbolic.sat import SatSearch
 from logicxai.space import Literal, Region
 from logicxai.space.twins import Twins
 from logicxai_solvers.circuits import Node, all_of, conjuncts, inputs, negated, negation, substitute

@@ -9,12 +9,12 @@ import numpy as np
 from logicxai.arrays import Floats
 from logicxai.formulas.encoding import Encoding
 from logicxai.models.network import Network
-from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import Deadline, Goal
 from logicxai.oracles.networks.linear import LinearSearch
 from logicxai.oracles.networks.pairs import Pairing
 from logicxai.oracles.networks.pieces import graph_of
 from logicxai.oracles.networks.search import NetworkSearch
+from logicxai.oracles.symbolic.circuits import CircuitSearch
 from logicxai.space import Domain, Real
 from logicxai_solvers.circuits import Node
 from logicxai_solvers.networks.solver import compiled_now
@@ -46,7 +46,7 @@ class NetworkOracle(Pairing):
 
     def search(self, goal: Goal, anchor: Floats, deadline: Deadline) -> CircuitSearch:
         if goal is None or len(goal) == len(self.network.classes):
-            from logicxai.oracles.sat import SatSearch
+            from logicxai.oracles.symbolic.sat import SatSearch
 
             return SatSearch(self._encoding, anchor, deadline)
         return (NetworkSearch if self.network.activations else LinearSearch)(self, goal, anchor, deadline)

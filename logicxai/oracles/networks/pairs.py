@@ -10,8 +10,8 @@ from logicxai.arrays import Bools, Floats, Ints
 from logicxai.models.embedding import Embedding
 from logicxai.models.network import Layer, Network
 from logicxai.models.splits import spans
-from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import Answer, Deadline, Empty, Flips, Goal, Oracle, Unknown
+from logicxai.oracles.symbolic.circuits import CircuitSearch
 from logicxai.space import Grid, Region
 from logicxai.space.twins import Twins
 from logicxai_solvers.circuits import Node, all_of

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from logicxai.arrays import Bools, Floats, Ints
-from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import (
     Answer,
     Change,
@@ -23,6 +22,7 @@ from logicxai.oracles.interface import (
 from logicxai.oracles.networks.cases import Case, conjuncts, first_broken
 from logicxai.oracles.networks.nearest import NearestSearch
 from logicxai.oracles.networks.pieces import Ranges
+from logicxai.oracles.symbolic.circuits import CircuitSearch
 from logicxai.space import Region
 from logicxai.space.distance import Distance
 from logicxai_solvers.circuits import Node

@@ -9,10 +9,10 @@ from logicxai.arrays import Floats
 from logicxai.encodings.thresholds import ThresholdCircuits
 from logicxai.formulas.encoding import Encoding
 from logicxai.models.network import Network
-from logicxai.oracles.circuits import CircuitSearch
 from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Unknown, Witness
 from logicxai.oracles.networks.pairs import Pairing
-from logicxai.oracles.sat import SatSearch
+from logicxai.oracles.symbolic.circuits import CircuitSearch
+from logicxai.oracles.symbolic.sat import SatSearch
 from logicxai.space import Region
 from logicxai_solvers.circuits import Node, all_of, any_of, negation
 

@@ -28,7 +28,7 @@ from logicxai.logic.causal.states import names_in
 from logicxai.logic.language.vocabulary import explainer_for
 from logicxai.models.ensemble import Ensemble
 from logicxai.oracles.interface import Deadline, agreeing
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.trees.oracle import TreeOracle
 
 
 @contextmanager

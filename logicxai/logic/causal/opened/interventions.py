@@ -18,7 +18,7 @@ from logicxai.logic.causal.inquiries.inquiry import Inquiry
 from logicxai.logic.causal.opened.votes import Votes
 from logicxai.models.ensemble import Ensemble, Trees
 from logicxai.models.splits import Splits
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.trees.oracle import TreeOracle
 from logicxai.space import Boolean, Region, Space
 from logicxai.space.distance import Distance
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from logicxai.arrays import Floats
 from logicxai.models.sample import Bits, Sample, Term, last
-from logicxai.oracles.feasible import Feasible
 from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Oracle, Unknown, Witness
-from logicxai.oracles.sample import HeldSearch
+from logicxai.oracles.samples.feasible import Feasible
+from logicxai.oracles.samples.rows import HeldSearch
 from logicxai_solvers.circuits import Node, any_of
 
 

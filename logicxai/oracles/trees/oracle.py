@@ -75,7 +75,7 @@ class TreeOracle(Oracle):
         return TreeSearch(self, np.array([[[winner, loser]]], np.int64), anchor, deadline)
 
     def pairs(self, twins: Twins, flips: Flips, anchor: Floats, deadline: Deadline) -> Search:
-        from logicxai.oracles.tree_pairs import PairSearch
+        from logicxai.oracles.trees.pairs import PairSearch
 
         return PairSearch(self.ensemble, twins, flips, anchor, deadline)
 

@@ -15,7 +15,7 @@ from logicxai.arrays import Bools, Floats
 from logicxai.models.ensemble import Ensemble, Trees
 from logicxai.models.splits import Splits
 from logicxai.oracles.interface import Answer, Deadline, Flips
-from logicxai.oracles.trees import TreeOracle, TreeSearch
+from logicxai.oracles.trees.oracle import TreeOracle, TreeSearch
 from logicxai.space import Grid, Region
 from logicxai.space.twins import Twins
 from logicxai_solvers.trees.state import EMPTY, FOUND, PAUSED

@@ -6,8 +6,8 @@ from functools import cache
 from logicxai.arrays import Floats
 from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.finder import Finder, Found, Refuted
-from logicxai.oracles.circuits import CircuitOracle, CircuitSearch, Problem
 from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Subset, Unknown, Witness
+from logicxai.oracles.symbolic.circuits import CircuitOracle, CircuitSearch, Problem
 from logicxai.space import Region
 from logicxai_solvers.circuits import Node
 

@@ -1,4 +1,4 @@
-"""Searches that write down their proof, in the form that the checker reads."""
+"""The proof of a claim, for each form of model."""
 
 import math
 from typing import Any
@@ -14,10 +14,10 @@ from logicxai.models.classifier import Classifier
 from logicxai.models.ensemble import Ensemble
 from logicxai.models.model import Model
 from logicxai.models.network import Network
-from logicxai.oracles.conflicts import refuted
 from logicxai.oracles.interface import Deadline, Unknown
 from logicxai.oracles.lazy import LazySearch
-from logicxai.oracles.trees import TreeOracle
+from logicxai.oracles.proofs.conflicts import refuted
+from logicxai.oracles.trees.oracle import TreeOracle
 from logicxai.space import Clause
 from logicxai_solvers.circuits import all_of
 from logicxai_solvers.trees.solver import Visit

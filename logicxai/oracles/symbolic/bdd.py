@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from logicxai.arrays import Floats
 from logicxai.encodings.bdd import Compiled, within_limit
-from logicxai.oracles.circuits import CircuitOracle, CircuitSearch, Problem
 from logicxai.oracles.interface import Answer, Deadline, Empty, Goal, Subset, Unknown, Witness
-from logicxai.oracles.sat import SatOracle
+from logicxai.oracles.symbolic.circuits import CircuitOracle, CircuitSearch, Problem
+from logicxai.oracles.symbolic.sat import SatOracle
 from logicxai.space import Region
 from logicxai_solvers.circuits import Node, all_of
 from logicxai_solvers.diagrams import MOST_NODES, Diagram

@@ -14,7 +14,7 @@ from logicxai.oracles.interface import Deadline
 
 if TYPE_CHECKING:
     from logicxai.formulas.encoding import Encoding
-    from logicxai.oracles.sat import SatSearch
+    from logicxai.oracles.symbolic.sat import SatSearch
 
 
 class Feasible:
@@ -34,7 +34,7 @@ class Feasible:
 
     def search(self, near: Floats, deadline: Deadline) -> "SatSearch":
         """Its points keep what they can of `near`."""
-        from logicxai.oracles.sat import SatSearch
+        from logicxai.oracles.symbolic.sat import SatSearch
 
         return SatSearch(self._encoding, near, deadline)
 

@@ -7,7 +7,7 @@ import numpy as np
 from logicxai.arrays import Floats, Ints
 from logicxai.models.sample import Sample, Term, members
 from logicxai.oracles.interface import Deadline, Empty, Goal, Oracle, Unknown
-from logicxai.oracles.sample import HeldSearch
+from logicxai.oracles.samples.rows import HeldSearch
 
 
 @dataclass(eq=False, slots=True)

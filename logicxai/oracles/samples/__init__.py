@@ -1,0 +1,1 @@
+"""A labelled sample: its rows, what they can argue for, and a tree that reproduces them."""

@@ -1,0 +1,1 @@
+"""Models as circuits, by SAT or on decision diagrams."""

@@ -1,0 +1,1 @@
+"""Tree ensembles, by compiled branch and bound."""
