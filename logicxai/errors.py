@@ -1,6 +1,6 @@
 """Every error that logicxai raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -51,3 +51,10 @@ def suggestion(wrong: object, known: Iterable[object]) -> str:
     for match in get_close_matches(str(wrong).casefold(), by_text, n=1):
         return f"Did you mean {by_text[match]!r}?"
     return f"Choose from {listing(values)}."
+
+
+def class_position(label: object, classes: Sequence[object], owner: str = "model") -> int:
+    """Where one of the user's classes stands."""
+    if label not in classes:
+        raise InputError(f"The {owner} has no class {label!r}. {suggestion(label, classes)}")
+    return classes.index(label)

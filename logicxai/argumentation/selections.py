@@ -12,8 +12,9 @@ from itertools import chain
 import numpy as np
 
 from logicxai.argumentation.graph import Graph
+from logicxai.arrays import as_bits
 from logicxai.explain.limits import mind_the_time
-from logicxai.models.sample import Bits, bits_of, members
+from logicxai.models.sample import Bits, members
 from logicxai.oracles.interface import Deadline
 from logicxai_solvers.maxsat import first_in_order, most_of
 from logicxai_solvers.sat import Session
@@ -36,7 +37,7 @@ def accepted_by(graph: Graph, selection: str, inference: str, deadline: Deadline
         choice = Choice(graph, selection, deadline)
         return choice.preferred() if inference == "one" else choice.accepted(inference == "universal")
     if inference == "universal":
-        return bits_of(np.array([not attackers for attackers in graph.attackers], bool))
+        return as_bits(np.array([not attackers for attackers in graph.attackers], bool))
     return graph.extended(0) if inference == "one" else graph.everything
 
 
@@ -86,7 +87,7 @@ class Choice:
         """The extension of the first family that has the most preferred arguments."""
         self._cnf.clauses += [[literal] for literal in first_in_order(self._session, self._goal_variables)]
         kept = set(first_in_order(self._session, self._has))
-        return bits_of(np.array([variable in kept for variable in self._has], bool))
+        return as_bits(np.array([variable in kept for variable in self._has], bool))
 
     def score(self) -> dict[str, int]:
         """How much the kept extensions have of each thing that the selection counts."""
@@ -150,4 +151,4 @@ class Choice:
         return [goal for goal, _ in goals]
 
     def _extension(self) -> Bits:
-        return self._graph.extended(bits_of(np.array(self._session.values(self._has), bool)))
+        return self._graph.extended(as_bits(np.array(self._session.values(self._has), bool)))

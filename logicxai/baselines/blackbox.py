@@ -9,7 +9,7 @@ import numpy as np
 from logicxai.arrays import Array, Floats
 from logicxai.baselines.modules import is_module, run, to_numpy
 from logicxai.baselines.options import whole
-from logicxai.errors import InputError, ModelError, listing, suggestion
+from logicxai.errors import InputError, ModelError, class_position, listing
 from logicxai.models.model import Model
 from logicxai.models.readers.recognition import name_of, refusing
 from logicxai.space.domains import plain
@@ -68,7 +68,7 @@ class BlackBox:
         classes = self.classes or tuple(range(table.shape[1]))
         if len(classes) != table.shape[1]:
             raise InputError(f"The model scores {table.shape[1]} classes, but `classes` has {len(classes)}.")
-        column = int(table[0].argmax()) if label is None else _position(label, classes)
+        column = int(table[0].argmax()) if label is None else class_position(label, classes)
         return Scores(classes[column], float(table[0, column]), table[1:, column])
 
     def _outputs(self, batch: Any) -> Array:
@@ -91,7 +91,7 @@ class BlackBox:
                 f"The model gave {listing(strays, 3)}, but the classes are {listing(self.classes)}."
             )
         if label is not None:
-            _position(label, self.classes or given)
+            class_position(label, self.classes or given)
         label = plain(labels[0]) if label is None else label
         hits = np.asarray(labels == label, float)
         return Scores(label, float(hits[0]), hits[1:])
@@ -108,12 +108,6 @@ def probabilities(outputs: Floats) -> Floats:
 
 def _are_shares(outputs: Floats) -> bool:
     return bool(outputs.min() >= 0 and outputs.max() <= 1)
-
-
-def _position(label: Hashable, classes: tuple[Hashable, ...]) -> int:
-    if label not in classes:
-        raise InputError(f"The model has no class {label!r}. {suggestion(label, classes)}")
-    return classes.index(label)
 
 
 def _caller(model: Any) -> Callable[[Any], Any]:

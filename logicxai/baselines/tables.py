@@ -63,8 +63,8 @@ class Rows:
     def point(self, row: Any) -> Floats:
         """Encode a row that the constraints allow."""
         point = self.space.point(row)
-        if self.constraints and (broken := self.constraints.broken(point)):
-            raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+        if self.constraints:
+            self.constraints.require(point)
         return point
 
     def drawn(self, count: int, random: np.random.Generator) -> Floats:

@@ -7,7 +7,7 @@ from logicxai.arrays import Floats
 from logicxai.encodings.ensembles import EnsembleCircuits
 from logicxai.encodings.thresholds import ThresholdCircuits
 from logicxai.encodings.ties import near_ties
-from logicxai.errors import InputError, ModelError, suggestion
+from logicxai.errors import ModelError, class_position
 from logicxai.formulas.constraints import Constraints
 from logicxai.formulas.encoding import Encoding
 from logicxai.formulas.finder import Finder, Found
@@ -26,9 +26,7 @@ _TOO_LARGE = "The model is too large for an exact form of a class"
 
 def class_circuit(model: Model, label: Hashable) -> Node:
     """Where the model gives this label."""
-    if label not in model.classes:
-        raise InputError(f"{label!r} is not a class. {suggestion(label, model.classes)}")
-    position = model.classes.index(label)
+    position = class_position(label, model.classes)
     if isinstance(model, Classifier):
         return model.circuits()[position]
     if isinstance(model, Ensemble):

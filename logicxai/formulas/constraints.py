@@ -79,6 +79,11 @@ class Constraints:
         truths = self._evaluator.truths(np.atleast_2d(points))
         return np.asarray(truths.all(axis=0)).reshape(points.shape[:-1])
 
+    def require(self, point: Floats) -> None:
+        """Refuse a row that is asked about, unless it is feasible."""
+        if self and (broken := self.broken(point)):
+            raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+
     def broken(self, point: Floats) -> str | None:
         """The text of the first constraint that the point breaks, if any."""
         truths = self._evaluator.truths(point[None])[:, 0]

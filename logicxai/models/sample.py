@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from logicxai.arrays import Array, Bools, Floats, Ints
+from logicxai.arrays import Array, Floats, Ints, as_bits
 from logicxai.space import Grid, Literal, Region
 from logicxai.space.bins import cells_in, groups_of, mixed
 
@@ -19,11 +19,6 @@ Term: TypeAlias = tuple[int, ...]
 _READY_CELLS = 64  # a feature with more cells gets its sets only when they are asked for
 _MOST_KEPT_BITS = 2**31
 _ROWS_AT_ONCE = 20_000
-
-
-def bits_of(chosen: Bools) -> Bits:
-    """The positions that are true."""
-    return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
 
 
 def members(bits: Bits) -> Ints:
@@ -47,7 +42,7 @@ class _RowsByCell(dict[int, Bits]):
         self._feature, self._cells = grid.feature, cells
 
     def __missing__(self, cell: int) -> Bits:
-        rows = bits_of(self._cells[self._feature[cell]] == cell)
+        rows = as_bits(self._cells[self._feature[cell]] == cell)
         if len(self) * self._cells.shape[1] < _MOST_KEPT_BITS:
             self[cell] = rows
         return rows
@@ -64,7 +59,7 @@ class Sample:
         self._stand_ins = np.where(np.isinf(grid.high), np.nan, grid.high)
 
         self.everything: Bits = (1 << len(points)) - 1
-        self.of_class = [bits_of(labels == label) for label in range(len(self.classes))]
+        self.of_class = [as_bits(labels == label) for label in range(len(self.classes))]
         self.rows_in: dict[int, Bits] = _RowsByCell(grid, self._cells)
         for cell in np.flatnonzero(np.diff(grid.first)[grid.feature] <= _READY_CELLS).tolist():
             self.rows_in[cell]
@@ -72,9 +67,9 @@ class Sample:
         groups = groups_of(self._cells)
         firsts = np.zeros(len(points), bool)
         firsts[np.unique(groups * len(self.classes) + labels, return_index=True)[1]] = True
-        self.distinct = bits_of(firsts)
+        self.distinct = as_bits(firsts)
         """The rows that repeat no earlier one."""
-        self.contradicted = bits_of(mixed(groups, labels))
+        self.contradicted = as_bits(mixed(groups, labels))
         """The rows that agree throughout with a row of another label."""
         self._counts = self.counts(np.flatnonzero(firsts))
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from logicxai.api.arguments.debate import Debate, Member
 from logicxai.api.arguments.dialogue import ArgumentDialogue
-from logicxai.api.model.answers import each_in_time
 from logicxai.api.options import Names
 from logicxai.api.samples.decisions import Decisions
 from logicxai.api.samples.sampled import Sampled
@@ -16,6 +15,7 @@ from logicxai.api.samples.sampling import Labeller
 from logicxai.argumentation.graph import Graph
 from logicxai.argumentation.selections import INFERENCES, SELECTIONS, Choice
 from logicxai.errors import InputError, suggestion
+from logicxai.explain.limits import each_in_time
 from logicxai.models.sample import Bits, members
 from logicxai.results.arguments import ArguedReason, Argument, Attack
 from logicxai.space import Domain

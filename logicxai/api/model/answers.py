@@ -10,6 +10,7 @@ from logicxai.api.model.subject import Subject
 from logicxai.arrays import Floats
 from logicxai.errors import UndecidedError, listing
 from logicxai.explain.kinds import Found, flaw_in
+from logicxai.explain.limits import each_in_time
 from logicxai.explain.nearest import nearest_points
 from logicxai.explain.question import Features, LeftOpenError, Question
 from logicxai.explain.widening import widened
@@ -116,14 +117,6 @@ def verdict_on(
     outcome, row = shown(subject.confirmed(flaw.counterexample)), subject.space.row
     detail = _FLAWS[flaw.what].format(features=braced(flaw.features), outcome=outcome)
     return Verdict(claim, False, scope, detail, row(flaw.counterexample), row(question.point))
-
-
-def each_in_time(items: Iterator[Item], deadline: Deadline) -> Iterator[Item]:
-    """Give each answer the whole time limit, however long the caller takes between them."""
-    deadline.restart()
-    for item in items:
-        yield item
-        deadline.restart()
 
 
 def contrasts(

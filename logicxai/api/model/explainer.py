@@ -18,6 +18,7 @@ from logicxai.arrays import Array
 from logicxai.errors import InputError
 from logicxai.explain.enumeration import cxps
 from logicxai.explain.kinds import KINDS, all_reasons, checked_kind, find_reason
+from logicxai.explain.limits import each_in_time
 from logicxai.explain.question import LeftOpenError, Question
 from logicxai.explain.relevance import statuses
 from logicxai.formulas.constraints import Constraints
@@ -150,7 +151,7 @@ class Explainer(Assurances, Batches, Views):
         question, scope = self._reason_question(row, kind, (), within)
         found = all_reasons(question, kind, costs_of(self.space, costs, kind))
         reasons = (answer(self.subject, question, scope, each) for each in found)
-        return answers.each_in_time(reasons, question.deadline)
+        return each_in_time(reasons, question.deadline)
 
     def why_not(
         self,
@@ -215,7 +216,7 @@ class Explainer(Assurances, Batches, Views):
         question = limited(question, scope.space, ranges, directions)
         if measure := self._distance(question, nearest, distance, weights):
             remedies = answers.remedies(self.subject, question, scope, measure)
-            return answers.each_in_time(remedies, question.deadline)
+            return each_in_time(remedies, question.deadline)
         return answers.contrasts(self.subject, question, scope, cxps(question))
 
     def relevance(self, row: Any) -> Relevance:

@@ -12,7 +12,7 @@ import numpy as np
 
 from logicxai.api.model.neighbourhoods import Within, neighbourhood
 from logicxai.arrays import Floats
-from logicxai.errors import InputError, ModelError, listing, suggestion
+from logicxai.errors import InputError, ModelError, class_position, listing
 from logicxai.explain.profile import Profile
 from logicxai.explain.question import Question
 from logicxai.formulas.constraints import Constraints
@@ -84,8 +84,7 @@ class Subject:
         point = self.model.accepted.point(self._aligned(row))
         if any(map(math.isnan, point.tolist())):
             self._require_present(np.isnan(point))
-        if self.constraints and (broken := self.constraints.broken(point)):
-            raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+        self.constraints.require(point)
         return point
 
     def points(self, rows: Any) -> Floats:
@@ -117,9 +116,7 @@ class Subject:
 
     def label(self, value: Hashable) -> int:
         """Where one of the user's classes stands."""
-        if value not in self.model.classes:
-            raise InputError(f"The model has no class {value!r}. {suggestion(value, self.model.classes)}")
-        return self.model.classes.index(value)
+        return class_position(value, self.model.classes)
 
     def question(self, row: Any, within: Within = None) -> tuple[Question, Scope]:
         """Why the row has its class rather than any other, and the scope of the answers."""

@@ -4,10 +4,9 @@ from collections.abc import Hashable, Iterator
 from fractions import Fraction
 from functools import partial
 
-from logicxai.api.model.answers import each_in_time
 from logicxai.api.model.subject import Subject
 from logicxai.errors import InputError
-from logicxai.explain.limits import mind_the_time
+from logicxai.explain.limits import each_in_time, mind_the_time
 from logicxai.formulas.lowering import lower
 from logicxai.formulas.parser import parse_condition
 from logicxai.oracles.interface import Deadline

@@ -10,13 +10,13 @@ import numpy as np
 
 from logicxai.api.options import Names, seconds
 from logicxai.api.samples.labelled import numbered, points_of, space_of, table_of, without_labels
-from logicxai.arrays import Floats
-from logicxai.errors import InputError, suggestion
+from logicxai.arrays import Floats, as_bits
+from logicxai.errors import InputError, class_position, suggestion
 from logicxai.explain.kinds import Found
 from logicxai.explain.question import Question, witness_in
 from logicxai.formulas.constraints import Constraints
 from logicxai.models.classifier import number_labels
-from logicxai.models.sample import Bits, Sample, Term, bits_of, last, members
+from logicxai.models.sample import Bits, Sample, Term, last, members
 from logicxai.oracles.interface import Change, Deadline, Oracle
 from logicxai.oracles.samples.feasible import Feasible
 from logicxai.oracles.samples.rows import SampleOracle
@@ -75,15 +75,12 @@ class Decisions:
 
     def label(self, value: Hashable) -> int:
         """Where one of the user's classes stands."""
-        if value not in self.sample.classes:
-            raise InputError(f"The sample has no class {value!r}. {suggestion(value, self.sample.classes)}")
-        return self.sample.classes.index(value)
+        return class_position(value, self.sample.classes, "sample")
 
     def point(self, row: Any) -> Floats:
         """Encode a row that the constraints allow."""
         point, constraints = self.space.point(row), self.feasible.constraints
-        if constraints and (broken := constraints.broken(point)):
-            raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+        constraints.require(point)
         for feature in constraints.identifiers:
             owner, name = (
                 last(self.sample.rows_in[self.sample.term_at(point)[feature]]),
@@ -175,7 +172,7 @@ class Asked:
             return self
         alike = np.zeros(len(self.decisions.sample), bool)
         alike[self.decisions.sample.equal_in(features, self.point)] = True
-        return replace(self, among=bits_of(alike))
+        return replace(self, among=as_bits(alike))
 
     def question(self, oracle: Oracle | None = None) -> Question:
         """Why the row has its class. In a sample, any feature may be tied to any other."""

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from logicxai.api.batches.batch import Batches
-from logicxai.api.model import answers
 from logicxai.api.options import Names, costs_of, overturning, preferring
 from logicxai.api.samples.decisions import Asked, Decisions, contradiction_in
 from logicxai.api.samples.judging import verdict_on
@@ -15,6 +14,7 @@ from logicxai.argumentation.envelope import Envelope
 from logicxai.errors import InputError
 from logicxai.explain.enumeration import cxps
 from logicxai.explain.kinds import KINDS, Flaw, Found, all_reasons, checked_kind, find_reason, flaw_in
+from logicxai.explain.limits import each_in_time
 from logicxai.explain.question import Features, LeftOpenError, Question
 from logicxai.oracles.interface import Change, Oracle
 from logicxai.oracles.samples.refutation import RefutationOracle
@@ -95,9 +95,7 @@ class SampleExplainer(Sampled, Batches):
             found = self._enveloping(asked, question)
         else:
             found = all_reasons(question, "axp" if kind in COHERENT_KINDS else kind, prices)
-        return (
-            asked.reason(replace(each, kind=kind)) for each in answers.each_in_time(found, question.deadline)
-        )
+        return (asked.reason(replace(each, kind=kind)) for each in each_in_time(found, question.deadline))
 
     def why_not(
         self,
@@ -129,7 +127,7 @@ class SampleExplainer(Sampled, Batches):
     ) -> Iterator[SampleContrast]:
         """Every minimal contrast, lazily, with the options of `why_not`."""
         asked, question = self._contrasting(row, label, target, frozen, change_protected, blank)
-        points = answers.each_in_time(cxps(question), question.deadline)
+        points = each_in_time(cxps(question), question.deadline)
         return (asked.contrast(question, Change(point)) for point in points)
 
     def check(

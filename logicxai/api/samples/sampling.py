@@ -94,8 +94,7 @@ def sampled(
     if around is None:
         return _anywhere(rules, size, rng), labeller
     centre = space.point(around)
-    if broken := rules.broken(centre):
-        raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+    rules.require(centre)
     donors = (
         _uniform(space, size - 1, rng) if given is None else given[rng.integers(len(given), size=size - 1)]
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, Protocol
 
-from logicxai.errors import InputError, suggestion
+from logicxai.errors import InputError, class_position
 from logicxai.space import Space, Table
 from logicxai.space.files import label_in
 
@@ -59,10 +59,7 @@ def within(explainer: Described, words: Sequence[str]) -> float | dict[str, floa
 
 def label(explainer: Described, text: str) -> Hashable:
     """The class that a word spells."""
-    value = label_in(explainer.classes, text)
-    if value not in explainer.classes:
-        raise InputError(f"The model has no class {text!r}. {suggestion(text, explainer.classes)}")
-    return value
+    return explainer.classes[class_position(label_in(explainer.classes, text), explainer.classes)]
 
 
 def rows(text: str | None, count: int) -> Sequence[int]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.api.model.answers import each_in_time
 from logicxai.api.model.explainer import Explainer
 from logicxai.api.options import seconds as seconds_of
 from logicxai.arrays import Floats
 from logicxai.errors import InputError, suggestion
 from logicxai.explain.enumeration import axps
+from logicxai.explain.limits import each_in_time
 from logicxai.explain.question import LeftOpenError, Question
 from logicxai.logic.boxes.answers import FamilyScope
 from logicxai.logic.boxes.asking import Askable

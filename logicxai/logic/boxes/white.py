@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from logicxai.api.model.answers import each_in_time
 from logicxai.arrays import Floats
+from logicxai.explain.limits import each_in_time
 from logicxai.logic.boxes.answers import Row
 from logicxai.logic.boxes.asking import Askable
 from logicxai.logic.engines.diagrams import Compiler, DiagramChecker

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.api.model.answers import each_in_time
 from logicxai.api.options import Names, seconds
 from logicxai.arrays import Floats
 from logicxai.errors import InputError, listing
+from logicxai.explain.limits import each_in_time
 from logicxai.explain.question import LeftOpenError
 from logicxai.formulas.evaluation import evaluate
 from logicxai.formulas.modal import Necessarily

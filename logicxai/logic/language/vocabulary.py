@@ -115,8 +115,7 @@ class Vocabulary:
         if not self.space.region.holds(point):
             name = self.space.names[int(np.argmax(np.isnan(point) > self.space.region.missing))]
             raise InputError(f"The row lacks {name!r}. Declare the feature with missing=True to allow that.")
-        if broken := self.constraints.broken(point):
-            raise InputError(f"The row is not feasible. It breaks the constraint: {broken}")
+        self.constraints.require(point)
         return point
 
 
