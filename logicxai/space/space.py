@@ -167,7 +167,7 @@ class Space(Mapping[str, Domain]):
     def _strays(self, codes: Floats, feature: int) -> Bools:
         """Which numbers lie outside a feature's domain."""
         outside = (codes < self.region.low[feature]) | (codes > self.region.high[feature])
-        return outside | (self.whole[feature] & (np.floor(codes) < codes))
+        return np.asarray(outside | (self.whole[feature] & (np.floor(codes) < codes)))
 
     def _encode(self, feature: int, value: Any, place: str = "Column") -> float:
         try:
