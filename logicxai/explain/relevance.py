@@ -20,7 +20,10 @@ _PATIENCE = 100  # rounds without news, after which random reasons are seldom tr
 
 
 def statuses(question: Question, idle: Features) -> Iterator[tuple[int, str]]:
-    """Each feature with its status, as soon as that is proved. Nothing reads the `idle` features."""
+    """Each feature with its status, as soon as that is proved. Nothing reads the `idle` features.
+
+    Every other class must be a rival, and every change permitted.
+    """
     unknown = set(question.features)
     for features, status in _findings(question, idle, unknown):
         yield from ((feature, status) for feature in unknown.intersection(features))
