@@ -142,6 +142,7 @@ def add_leaf(forest: Forest, tree: int, point: Array, scores: Array) -> int:
 
 def locate(forest: Forest, rows: Array) -> Array:
     """Rows of codes as points. NaN is a missing value."""
+    assert rows.shape[1] == len(forest.first_cell) - 1, "kernels check no bounds"
     points = np.empty(rows.shape, np.int32)
     _locate(forest.first_cell, forest.ends, np.ascontiguousarray(rows, float), points)
     return points
