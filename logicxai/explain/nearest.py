@@ -1,5 +1,6 @@
 """The nearest counterfactuals."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,12 +10,12 @@ from logicxai.arrays import Bools, Floats
 from logicxai.explain.question import Question, insist
 from logicxai.oracles.interface import Unknown
 from logicxai.space import Literal
-from logicxai.space.distance import Distance
+from logicxai.space.distance import TOLERANCE, Distance
 
 
 @dataclass(frozen=True, eq=False)
 class Remedy:
-    """A point of a rival class, and how near any can be. Without a doubt, that is its own distance."""
+    """A point of a rival class, and how near any can be. Without a doubt, only rounding parts the two."""
 
     point: Floats
     distance: float
@@ -36,7 +37,8 @@ def nearest_points(question: Question, distance: Distance, whole: Bools) -> Iter
             shared = question.shared_with(point)
             fewer = question.grow(point, shared)
             minimal = not fewer.doubt and question.shared_with(fewer.point) == shared
-            yield Remedy(point, far, min(found.bound, far) if found.doubt else far, found.doubt, minimal)
+            tight = not found.doubt and math.isclose(found.bound, far, rel_tol=2 * TOLERANCE)
+            yield Remedy(point, far, far if tight else min(found.bound, far), found.doubt, minimal)
             spared = [
                 Literal.equal(each, question.point[each]) for each in sorted(question.features - shared)
             ]

@@ -96,7 +96,7 @@ class Stretched:
 
 @dataclass(frozen=True, eq=False)
 class Nearest:
-    """The nearest witness found, if any. Without a doubt, none is nearer."""
+    """The nearest witness found, if any. Without a doubt, none is nearer by more than rounding hides."""
 
     witness: Witness | None
     bound: float

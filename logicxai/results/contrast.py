@@ -29,7 +29,7 @@ class Contrast(Result):
     distance: float | None = None
     """From the row to a nearest counterfactual."""
     lower_bound: float | None = None
-    """No counterfactual is nearer than this. It equals `distance` for the kind "nearest"."""
+    """No counterfactual is nearer than this. For the kind "nearest" it is `distance`, up to rounding."""
     score: float | None = None
     """The model's probability for `outcome` at a nearest counterfactual, if it gives one."""
     apart: bool = False
@@ -47,7 +47,11 @@ class Contrast(Result):
     def _proved(self) -> str:
         if self.kind == "nearest":
             among = " of those unlike the earlier ones" * self.apart
-            return f"Proved nearest{among}, at distance {self.distance:.4g}."
+            if self.lower_bound == self.distance:
+                return f"Proved nearest{among}, at distance {self.distance:.4g}."
+            far, least = f"{self.distance:.4g}", f"{self.lower_bound:.4g}"
+            limit = f" None is nearer than {least}." * (least != far)
+            return f"Proved nearest{among} up to the model's rounding, at distance {far}.{limit}"
         if self.distance is not None:
             limit = f"At distance {self.distance:.4g}. One as near as {self.lower_bound:.4g} may exist"
             return shortfall(limit, self.timed_out)

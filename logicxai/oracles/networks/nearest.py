@@ -3,6 +3,7 @@
 import heapq
 import math
 from dataclasses import replace
+from enum import Enum, auto
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,17 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 1e-7
 """A point counts as nearer only by more than this share, which the linear programs can tell."""
+_BAND = 0.01
+"""If the rounding band hides no more than this share of the distance, that leaves no doubt worth the name."""
+
+
+class _Pass(Enum):
+    HOPEFUL = auto()
+    """Among all the points that could win, until one of them lies in the band. On steps, few do."""
+    SURE = auto()
+    """Among the points that surely win, for a witness."""
+    BOUNDING = auto()
+    """Among all the points that could win, for a bound."""
 
 
 class NearestSearch:
@@ -32,22 +44,38 @@ class NearestSearch:
     def __init__(self, search: "NetworkSearch", distance: Distance, below: float) -> None:
         self._search, self._distance, self._below = search, distance, below
         self._best: Witness | None = None
-        self._doubt: Unknown | None = None
-        self._unsettled = math.inf
         self._solver = search.solver_for(3 * len(search.network.embedding.grid))
 
     def within(self, region: Region) -> Nearest:
+        """A witness is clear of the rounding band, but the bound holds inside it too."""
+        self._sweep(region, _Pass.HOPEFUL)
+        if self._in_band < math.inf:
+            self._sweep(region, _Pass.SURE)
+            if self._below == math.inf and not self._doubt:
+                self._seek_narrow_win(region)
+            if self._below < math.inf:
+                self._sweep(region, _Pass.BOUNDING)
+            else:
+                return Nearest(None, 0.0 if self._doubt else math.inf, self._doubt)
+        doubt = self._doubt if self._unsettled < self._below else None
+        if not doubt and self._in_band < self._below * (1 - _BAND):
+            doubt = Unknown(timed_out=False)
+        return Nearest(self._best, min(self._unsettled, self._in_band, self._below), doubt)
+
+    def _sweep(self, region: Region, kind: _Pass) -> None:
+        """Search the nearest cases first. Only the best witness outlasts a pass."""
+        self._pass, self._unsettled, self._in_band = kind, math.inf, math.inf
+        self._doubt: Unknown | None = None
         ticket = count()
         pending = [(0.0, next(ticket), Case(self._search.network.accepted, region))]
-        while pending and pending[0][0] <= self._allowance() and not (self._doubt and self._doubt.timed_out):
+        while pending and pending[0][0] <= self._allowance():
             least, _, case = heapq.heappop(pending)
+            if self._doubt and self._doubt.timed_out:
+                self._leave(least, timed_out=True)
+                break
             for part in self._settle(case, least):
                 own = self._distance(self._distance.closest_in(part.region))
                 heapq.heappush(pending, (max(own, least), next(ticket), part))
-        if self._below == math.inf and not self._doubt:
-            self._seek_narrow_win(region)
-        bound = min([self._unsettled, *(least for least, _, _ in pending[:1] if least <= self._allowance())])
-        return Nearest(self._best, min(bound, self._below), self._doubt if bound < self._below else None)
 
     def _seek_narrow_win(self, region: Region) -> None:
         """The programs ask for a clear win, so finding none does not prove that there is no witness."""
@@ -58,22 +86,24 @@ class NearestSearch:
             point = answer.point
             if not ((distance.stepped_up(point) > point) & (point != distance.anchor)).any():
                 self._best, self._below = answer, distance(point)
-                self._leave(0.0, timed_out=False)
 
     def _allowance(self) -> float:
-        below = self._below
-        return min(self._distance.under(below), below * (1 - _TOLERANCE)) if below > 0 else -1.0
+        below = min(self._below, self._in_band)
+        if below <= 0 or (self._pass is _Pass.HOPEFUL and self._in_band < math.inf):
+            return -1.0
+        return min(self._distance.under(below), below * (1 - _TOLERANCE))
 
     def _settle(self, case: Case, least: float) -> list[Case]:
         """Search a case. If the kernel's answer does not settle it, returns the parts that must be."""
         search, distance = self._search, self._distance
-        if self._below < math.inf:
+        if self._allowance() < math.inf:
             case = replace(case, region=distance.confined(case.region, self._allowance()))
         ranges = _around_anchor(search.network.embedding, case, distance)
         if ranges.vacant:
             return []
         sides, costs = ranges.sides(case.facts, strictly=True), _costs(ranges, distance)
-        for answer in self._solver.ever_cheaper(ranges.pieces, sides, costs, self._allowance):
+        surely = self._pass is _Pass.SURE
+        for answer in self._solver.ever_cheaper(ranges.pieces, sides, costs, self._allowance, surely):
             if answer == TOO_LARGE and (parts := search.smaller(case)):
                 return parts
             if answer != FOUND:
@@ -85,13 +115,28 @@ class NearestSearch:
             if all(fact.holds(point.tolist()) for fact in case.facts):
                 if (rule := first_broken(search.rules, point)) is not None:
                     return case.parts(rule)
-                if distance(point) <= self._allowance() * (1 + 1e-12) and search.wins(point[None])[0]:
-                    self._best, self._below = Witness(point), distance(point)
+                if distance(point) <= self._allowance() * (1 + 1e-12) and self._take(point):
+                    if self._allowance() < 0:
+                        return []
                     continue
             if not (halves := search.halves(case, point != distance.anchor)):
                 self._leave(least, timed_out=False)
             return halves
         return []
+
+    def _take(self, point: Floats) -> bool:
+        """Keep a point if it is a witness or, where that counts, could be one."""
+        search, surely = self._search, self._pass is _Pass.SURE
+        # Only that pass leaves room for a user who keeps the row in 32 bits.
+        if search.wins(np.array([point] if surely else [point, point.astype(np.float32)])).all():
+            self._best, self._below = Witness(point), self._distance(point)
+            return True
+        (scores,), _ = search.network.scores(point[None])
+        lag = scores[search.rivals].max() - scores[search.challengers].max()
+        if surely or lag > self._solver.leeway:
+            return False
+        self._in_band = self._distance(point)
+        return True
 
     def _leave(self, least: float, *, timed_out: bool) -> None:
         self._doubt, self._unsettled = Unknown(timed_out), min(self._unsettled, least)

@@ -49,7 +49,7 @@ class Program(NamedTuple):
     """The first row of the side conditions."""
     rivals: int
     clear: float
-    """The lead from which a challenger surely wins. Below 0 it surely loses."""
+    """The lead from which a point is taken, as a rule for a sure win. Below 0 the challenger surely loses."""
 
 
 class _Rows(NamedTuple):
@@ -87,8 +87,10 @@ class Programs:
         matrix[:, : self._inputs] = ends - origins[:, self._feature]
         return matrix, origins.sum(axis=1)
 
-    def of(self, challenger: int, rivals: Array, bands: Array, cost: Array | None = None) -> Program:
-        """Seek the greatest lead or, given a cost for each variable, the cheapest clear win."""
+    def of(
+        self, challenger: int, rivals: Array, bands: Array, cost: Array | None = None, surely: bool = True
+    ) -> Program:
+        """Seek the greatest lead or, given a cost for each variable, the cheapest sure or possible win."""
         scores, constants = self._rows(self._scores[np.append(rivals, challenger)])
         band = bands[rivals] + bands[challenger]
         matrix, floor = scores[-1] - scores[:-1], constants[:-1] - constants[-1] - band
@@ -98,9 +100,11 @@ class Programs:
         margins = _Rows(matrix, floor, np.full(len(rivals), 3 * reach), np.zeros(len(rivals)))
         matrix, low, high, steps = map(np.concatenate, zip(*self._shared, margins, strict=True))
 
-        clear = 2 * float(band.max())
-        lead = (-reach, reach) if cost is None else (clear + _ROOM * float(terms.max(initial=0)),) * 2
+        clear, room = 2 * float(band.max()), _ROOM * float(terms.max(initial=0))
+        lead = (-reach, reach) if cost is None else (clear + room,) * 2
         across = _power_of_two(np.append(self._high, lead[1]))
+        if not surely:
+            lead, clear = (0.0, 0.0), -room
         matrix *= across
         down = _power_of_two(np.abs(matrix).max(axis=1))
         matrix /= down[:, None]

@@ -54,6 +54,8 @@ class NetworkSolver:
         """Whether the last question needed more than `screen`."""
         self.bound = -math.inf
         """What any point costs at least that `ever_cheaper` left unsearched."""
+        self.leeway = 0.0
+        """How far the challenger may lag at a possible win that `ever_cheaper` has found."""
 
     @property
     def witness(self) -> Point:
@@ -90,9 +92,12 @@ class NetworkSolver:
         return answer
 
     def ever_cheaper(
-        self, pieces: Pieces, sides: Sides, costs: Sums, allowance: Callable[[], float]
+        self, pieces: Pieces, sides: Sides, costs: Sums, allowance: Callable[[], float], surely: bool
     ) -> Iterator[int]:
-        """`FOUND` for each point within the allowance, which must then be lowered; and a last answer."""
+        """`FOUND` for each point within the allowance, which must then be lowered; and a last answer.
+
+        Unless `surely`, points in the rounding band count too.
+        """
         self.bound = -math.inf
         if (answer := self.screen(pieces, attacking=False)) != OPEN:
             yield answer
@@ -101,7 +106,8 @@ class NetworkSolver:
         (cost,), (constant,) = programs.over_variables(costs)
         contenders = self._contenders()
         for challenger in contenders:
-            program = programs.of(challenger, self._rivals, self._bands, cost)
+            program = programs.of(challenger, self._rivals, self._bands, cost, surely)
+            self.leeway = 4 * self._bands.max() + abs(program.clear) * program.unit[len(cost) - 1]
             simplex, tree = simplex_for(program), tree_for(program, allowance() - constant)
             while (outcome := self._search(program, simplex, tree, pieces)) == FOUND:
                 yield FOUND
