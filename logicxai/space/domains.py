@@ -15,13 +15,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from logicxai.arrays import as_float
+from logicxai.arrays import as_float, floats_within, is_rounded
 from logicxai.errors import InputError, suggestion
 
 LARGEST = float(np.finfo(np.float32).max)
 """Where "unbounded" ends: most tree libraries cannot hold a larger number."""
 
 _EXACT = Context(prec=800)  # enough digits for any float
+
+
+class RoundedError(InputError):
+    """A whole number has no code. Unlike a value outside its domain, it cannot just be left out."""
 
 
 def is_missing(value: object) -> bool:
@@ -56,7 +60,8 @@ class _Number:
     @property
     def bounds(self) -> tuple[float, float]:
         """The least and the greatest code."""
-        return max(as_float(self.low), -LARGEST), min(as_float(self.high), LARGEST)
+        low, high = floats_within(self.low, self.high)
+        return max(low, -LARGEST), min(high, LARGEST)
 
     def encode(self, value: Any) -> float:
         """The code of a value that is not missing."""
@@ -65,6 +70,11 @@ class _Number:
         low, high = self.bounds
         if not low <= plain(value) <= high:
             raise InputError(f"{value} is outside the range {low:g} to {high:g}.")
+        if is_rounded(value):
+            raise RoundedError(
+                f"{value} has more digits than a 64-bit float holds, and models round such numbers in "
+                "different ways. Convert the column to floats, for the model too, or use a coarser unit."
+            )
         return float(value)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.arrays import Array, Bools, Floats
+from logicxai.arrays import EXACT_UP_TO, Array, Bools, Floats
 from logicxai.errors import InputError, listing, suggestion
-from logicxai.space.domains import Category, Domain, Integer, Real, is_missing, with_missing
+from logicxai.space.domains import Category, Domain, Integer, Real, RoundedError, is_missing, with_missing
 from logicxai.space.region import Region
 from logicxai.space.table import Table, as_array
 
@@ -108,7 +108,7 @@ class Space(Mapping[str, Domain]):
     def point(self, row: Any) -> Floats:
         """Encode a mapping, a Series, a one-row frame or an array. Any value may be missing."""
         values = self._in_order(row)
-        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf" and self._numeric:
+        if isinstance(values, np.ndarray) and self._numeric and _are_floats(values):
             point = values.astype(float)
             if self.region.spans(point) and all(point[at].is_integer() for at in self._integers):
                 return point
@@ -173,16 +173,18 @@ class Space(Mapping[str, Domain]):
         try:
             return math.nan if is_missing(value) else self.domains[feature].encode(value)
         except InputError as error:
-            raise InputError(f"{place} {self.names[feature]!r}: {error}") from None
+            raise type(error)(f"{place} {self.names[feature]!r}: {error}") from None
 
     def _encode_column(self, feature: int, column: Array) -> Floats:
-        if column.dtype.kind in "biuf" and isinstance(self.domains[feature], Integer | Real):
+        if _are_floats(column) and isinstance(self.domains[feature], Integer | Real):
             codes = column.astype(float)
             return np.where(self._strays(codes, feature), np.inf, codes)
 
         def encode(value: Any) -> float:
             try:
                 return self._encode(feature, value)
+            except RoundedError:
+                raise
             except InputError:
                 return math.inf
 
@@ -192,6 +194,13 @@ class Space(Mapping[str, Domain]):
         except TypeError:  # a cell that cannot be hashed, such as a list
             encoded = map(encode, cells)
         return np.fromiter(encoded, float, len(cells))
+
+
+def _are_floats(values: Array) -> bool:
+    """Whether these are numbers that surely lose nothing as floats."""
+    if values.dtype.kind in "iu":
+        return bool(values.min(initial=0) >= -EXACT_UP_TO and values.max(initial=0) <= EXACT_UP_TO)
+    return values.dtype.kind in "bf"
 
 
 def _holding(domain: Domain, code: float) -> Domain:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import numpy as np
 
-from logicxai.arrays import Array
+from logicxai.arrays import Array, is_rounded
 from logicxai.errors import InputError, listing
-from logicxai.space.domains import Boolean, Category, Domain, Integer, Real, is_missing, plain
+from logicxai.space.domains import LARGEST, Boolean, Category, Domain, Integer, Real, is_missing, plain
 
 MOST_COLUMNS = 100_000
 _FINEST_DECIMALS = 9
@@ -130,7 +130,9 @@ class Table:
             ordered = sorted(distinct, key=lambda value: (type(value).__name__, value))
             return Category(ordered, missing=missing)
         if kind != "f":
-            return Integer(int(present.min()), int(present.max()), missing=missing)
+            low, high = (int(end) for end in (present.min(), present.max()))
+            low, high = (int(float(it)) if is_rounded(it) and abs(it) < LARGEST else it for it in (low, high))
+            return Integer(low, high, missing=missing)
         numbers = present.astype(float) if present.dtype == object else present
         return Real(float(numbers.min()), float(numbers.max()), missing=missing, resolution=_step(numbers))
 

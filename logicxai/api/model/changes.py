@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from logicxai.api.options import by_feature, positive
-from logicxai.arrays import Floats, as_float
+from logicxai.arrays import Floats, floats_within
 from logicxai.errors import InputError, suggestion
 from logicxai.explain.profile import Profile
 from logicxai.explain.question import Question
@@ -65,8 +65,9 @@ def _categories(name: str, domain: Category, allowed: Any) -> Collection[float]:
 def _range(space: Space, feature: int, allowed: Any) -> tuple[float, float]:
     ends = list(allowed) if isinstance(allowed, tuple | list | np.ndarray) else []
     if len(ends) == 2:
-        low = -math.inf if ends[0] is None else as_float(ends[0])
-        high = math.inf if ends[1] is None else as_float(ends[1])
+        low, high = floats_within(
+            -math.inf if ends[0] is None else ends[0], math.inf if ends[1] is None else ends[1]
+        )
         if low <= high:
             return (float(np.ceil(low)), float(np.floor(high))) if space.whole[feature] else (low, high)
     raise InputError(

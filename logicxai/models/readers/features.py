@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from logicxai.arrays import EXACT_UP_TO
 from logicxai.errors import InputError, listing, suggestion
 from logicxai.models.readers.codings import NUMBERED, Hints
 from logicxai.models.readers.floats import single_floor
@@ -57,7 +58,7 @@ def gather_hints(
 
 
 def domains(names: Sequence[str], trace: Trace, hints: Hints, *, named: bool) -> dict[int, Domain]:
-    """The domain of each input column. A named column that may hold any text and is dropped has none."""
+    """The domain of each input column. A named, dropped one has none if it may hold text or long ids."""
     used = {lane.source for lane in trace.lanes}
     result = {}
     for column, name in enumerate(names):
@@ -67,7 +68,11 @@ def domains(names: Sequence[str], trace: Trace, hints: Hints, *, named: bool) ->
             result[column] = _coded(name, steps, declared, seen)
         elif column in used:
             result[column] = _numeric(name, declared or _unbounded(seen))
-        elif declared or not named or not (_holds_text(seen) if seen else _may_be_text(steps)):
+        elif (
+            declared
+            or not named
+            or not (_holds_text(seen) or _holds_ids(seen) if seen else _may_be_text(steps))
+        ):
             result[column] = declared or _unbounded(seen)
     return {column: _above_floor(domain, trace.visits[column]) for column, domain in result.items()}
 
@@ -143,6 +148,10 @@ def _numeric(name: str, domain: Domain) -> Domain:
 
 def _holds_text(domain: Domain) -> bool:
     return isinstance(domain, Category) and not all(isinstance(each, int | float) for each in domain.values)
+
+
+def _holds_ids(domain: Domain) -> bool:
+    return isinstance(domain, Integer) and max(-domain.low, domain.high) >= EXACT_UP_TO
 
 
 def _may_be_text(steps: Sequence[Step]) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
+from logicxai.arrays import EXACT_UP_TO
 from logicxai.errors import InputError, listing
 from logicxai.space.domains import Category, Domain, is_missing
 
@@ -51,7 +52,7 @@ def readings(text: str) -> dict[str, float]:
 def by_value(digits: str) -> float:
     """39.0 is the whole number 39, since writers add the fraction or drop it whatever the column's type."""
     value = float(digits)
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    return int(value) if value.is_integer() and abs(value) < EXACT_UP_TO else value
 
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
