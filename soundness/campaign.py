@@ -1,17 +1,17 @@
 """Running cases, and counting what became of them."""
 
+import itertools
 import time
 import traceback
 import warnings
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import groupby
 
 import numpy as np
 from joblib import Parallel, delayed
 
 import logicxai as lx
-from soundness.cases import PER_MODEL, Case, family_of
+from soundness.cases import PER_MODEL, Case, family_of, variant_of
 from soundness.judges import QUESTIONS, random_question
 
 _COLUMNS = ["models", "cases", "distinct", "exhaustive", "undecided", "failed"]
@@ -71,6 +71,7 @@ def _run_model(seeds):
             columns.append("failed")
             context = f"{case.world.model.given}\n{case.setting.options}\n{case.calls}\n" if case else ""
             tally.failures[seed] = context + traceback.format_exc()
+        lines += [("With", trait) for trait in case.traits] if case else []
         if case and (combination := repr((case.setting.options, case.calls))) not in asked:
             asked.add(combination)
             columns += ["distinct"] + ["exhaustive"] * case.setting.exhaustive
@@ -81,7 +82,8 @@ def _run_model(seeds):
     return tally
 
 
-def run(seed, count, workers=1):
-    """A tally for each model among the cases with the seeds `seed`, `seed + 1` and so on."""
-    shares = groupby(range(seed, seed + count), key=lambda each: each // PER_MODEL)
+def run(seed, count, workers=1, only=None):
+    """A tally for each model among `count` cases from `seed` on, which may be `only` those of a variant."""
+    seeds = (each for each in itertools.count(seed) if only in (None, variant_of(each)))
+    shares = itertools.groupby(itertools.islice(seeds, count), key=lambda each: each // PER_MODEL)
     return Parallel(workers, return_as="generator")(delayed(_run_model)([*seeds]) for _, seeds in shares)

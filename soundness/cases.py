@@ -10,7 +10,7 @@ from logicxai.models.readers import read_model
 from soundness import formulas
 from soundness.features import frame_of
 from soundness.grid import Grid, within_box
-from soundness.models import FAMILIES, random_model
+from soundness.models import DEEP, FAMILIES, SINGLE, VARIANTS, random_model
 from tests.explain.brute import Definitions
 from tests.readers import kit
 from tests.symbolic.formulas import pick
@@ -21,6 +21,8 @@ _CONSTRAINTS = (
     [formulas.comparison],
     [formulas.clause, formulas.nested, formulas.comparison],
 )
+_ROUNDS = (None, SINGLE, None, None, None, DEEP, None, SINGLE, None, None, None, None)
+"""The variant in each round through the families."""
 _MOST_POINTS, _SECONDS, _ATTEMPTS = 40_000, 2, 50
 
 
@@ -35,6 +37,11 @@ def require(truth, otherwise):
 
 def family_of(seed):
     return FAMILIES[seed // PER_MODEL % len(FAMILIES)]
+
+
+def variant_of(seed):
+    variant = _ROUNDS[seed // PER_MODEL // len(FAMILIES) % len(_ROUNDS)]
+    return variant if family_of(seed) in VARIANTS.get(variant, ()) else None
 
 
 class World:
@@ -88,7 +95,7 @@ def world_of(number):
     rng = np.random.default_rng([0, number])
     for _ in range(_ATTEMPTS):
         try:
-            model = random_model(rng, family_of(number * PER_MODEL))
+            model = random_model(rng, family_of(number * PER_MODEL), variant_of(number * PER_MODEL))
         except lx.LogicXAIError:
             raise
         except (ValueError, IndexError, CatBoostError):
@@ -212,7 +219,7 @@ class Case:
     def __init__(self, seed):
         self.rng, self.decision = np.random.default_rng([3, seed]), decision_of(seed // PER_ROW)
         self.setting, self.world = self.decision.setting, self.decision.world
-        self.calls = []
+        self.calls, self.traits = [], set()
 
     def ask(self, method, *arguments, **options):
         self.calls.append((method, arguments, options))

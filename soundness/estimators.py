@@ -16,7 +16,7 @@ from tests.symbolic.formulas import pick
 
 
 def tree_model(rng, family, classes, large):
-    """Large ones have dozens of trees, so that the search sometimes has to branch."""
+    """Large ones have dozens of trees."""
     trees = pick(rng, [24, 32, 50] if large else [2, 4, 7])
     depth = pick(rng, [3, 4, 6] if large else [1, 2, 4])
     weighted = {"class_weight": pick(rng, [None, None, "balanced"])}
@@ -59,6 +59,18 @@ def tree_model(rng, family, classes, large):
     if family == "xgboost" and rng.random() < 0.15:
         return XGBRFClassifier(**sized, enable_categorical=True, n_jobs=1, random_state=0)
     return kit.FAMILIES[family](**pick(rng, settings[family]))
+
+
+def deep_model(rng, family, classes):
+    """Some hundred deep trees, which bounds alone seldom settle. Boosting grows a tree for each class."""
+    trees, depth = pick(rng, [100, 150]), pick(rng, [6, 7])
+    rounds = trees if classes == 2 else -(-trees // classes)
+    settings = {
+        "forest": {"n_estimators": trees, "max_depth": depth},
+        "xgboost": {"n_estimators": rounds, "max_depth": depth, "min_child_weight": 0, "subsample": 0.6},
+        "catboost": {"iterations": trees, "depth": depth, "learning_rate": 0.4},
+    }
+    return kit.FAMILIES[family](**settings[family])
 
 
 def linear(rng, classes):

@@ -19,7 +19,7 @@ class Feature:
     kind: str
     """One of "boolean", "category", "integer" and "real"."""
     values: tuple
-    """Those in the training table. Numbers are consecutive at their resolution."""
+    """Those in the training table. Numbers are evenly spaced."""
     missing: bool
     bounded: bool
     """Whether the space ends where the values do."""
@@ -100,8 +100,8 @@ class Feature:
         return np.array(values, float if self.missing else None)
 
 
-def random_features(rng, count, kinds, *, gaps, bounded, points):
-    """Features whose grid will have about so many points at most."""
+def random_features(rng, count, kinds, *, gaps, bounded, points, base=10):
+    """Features whose grid will have about so many points at most. In base 2, reals are exact in 32 bits."""
     features, room = [], points
     for position in range(count):
         # Each feature that is still to come needs two values.
@@ -118,7 +118,7 @@ def random_features(rng, count, kinds, *, gaps, bounded, points):
             values = range(first, first + size)
         else:
             digits, first = pick(rng, [1, 2]), pick(rng, [-2, -1, 0, 1, 36, 10_001])
-            values = [round((first + at) / 10**digits, digits) for at in range(min(size, 4))]
+            values = [round((first + at) / base**digits, digits) for at in range(min(size, 4))]
         open_ended = kind in ("integer", "real") and not bounded and most >= 8 and rng.random() < 0.5
         feature = Feature(f"x{position}", kind, tuple(values), missing, not open_ended, digits)
         features.append(feature)
@@ -152,6 +152,14 @@ def random_targets(rng, features, rows, classes):
 
     level = sum(effect(each) + effect(each) * effect(pick(rng, features)) for each in features)
     level += rng.normal(scale=pick(rng, [0.01, 0.3, 1, 3]) * level.std() + 1e-9, size=len(rows))
+    return level.argsort().argsort() * classes // len(rows)
+
+
+def tangled_targets(rng, features, rows, classes):
+    """Classes from a few parities and much noise, which leave the trees little to agree on."""
+    codes = np.array([[(*it.values, None).index(row[it.name]) for it in features] for row in rows])
+    level = sum(codes[:, rng.permutation(len(features))[:3]].sum(axis=1) % 2 for _ in range(3))
+    level = level + rng.normal(scale=pick(rng, [0.5, 2, 10]), size=len(rows))
     return level.argsort().argsort() * classes // len(rows)
 
 

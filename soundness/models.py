@@ -14,13 +14,26 @@ from sklearn.model_selection import FixedThresholdClassifier
 
 import logicxai as lx
 from soundness import estimators, formulas
-from soundness.features import Feature, frame_of, random_features, random_rows, random_targets
+from soundness.features import (
+    Feature,
+    frame_of,
+    random_features,
+    random_rows,
+    random_targets,
+    tangled_targets,
+)
 from soundness.grid import Grid
 from tests.readers import kit
 from tests.symbolic.formulas import pick
 
 FAMILIES = [*kit.FAMILIES, "forest", "xgboost", "lightgbm", "linear", "linear", "mlp", "torch", "symbolic"]
 """Those that are listed twice are drawn twice as often."""
+DEEP, SINGLE = "deep ensembles", "float32 tables"
+VARIANTS = {
+    DEEP: {"forest", "xgboost", "catboost"},
+    SINGLE: {*kit.FAMILIES, "linear", "mlp"} - {"histogram", "lightgbm"},
+}
+"""The families that have each. Two compare in 64 bits, so that their grids do not survive a cast to 32."""
 _WITH_CATEGORIES = ("histogram", "xgboost", "lightgbm", "catboost")
 _NUMBERS = ["boolean", "integer", "integer", "real"]
 _LABELS = [0, 1, 2, 3], [-1, 1, 5, 7], "pqrs"
@@ -53,23 +66,41 @@ class Model:
     """From a plain table to one with the column types that the model was trained on."""
 
 
-def random_model(rng, family):
+def random_model(rng, family, variant=None):
+    if variant == DEEP:
+        return _deep(rng, family)
     large = family not in ("tree", "extra tree") and rng.random() < 0.35
     count = rng.integers(6, 10) if large else rng.integers(2, 6)
     if family == "symbolic":
         return _symbolic(rng, count)
-    return _torch(rng, min(count, 6)) if family == "torch" else _fitted(rng, family, count, large)
+    if family == "torch":
+        return _torch(rng, min(count, 6))
+    return _fitted(rng, family, count, large, single=variant == SINGLE)
 
 
-def _fitted(rng, family, count, large):
+def _deep(rng, family):
+    gaps = rng.random() < 0.3
+    features = random_features(
+        rng, rng.integers(10, 15), _NUMBERS[:-1], gaps=gaps, bounded=True, points=20_000
+    )
+    rows, size = random_rows(rng, features, 400), pick(rng, [2, 2, 3, 4])
+    targets = tangled_targets(rng, features, rows, size)
+    fitted = estimators.deep_model(rng, family, size).fit(frame_of(features, rows), targets)
+    return Model(family, features, rows, fitted, list(range(size)), fitted.predict, frozenset([DEEP]))
+
+
+def _fitted(rng, family, count, large, single):
     is_tree = family in kit.FAMILIES
     forms = ["Pipeline"] * 3 + ["array", "frame"] + ["own categories"] * 2 * (family in _WITH_CATEGORIES)
     form = pick(rng, forms)
-    kinds = _NUMBERS + ["category"] * 2 * (form in ("Pipeline", "own categories"))
-    if not is_tree and rng.random() < 0.7:
+    kinds = ["boolean", "real", "real"] if single else [*_NUMBERS]
+    kinds += ["category"] * 2 * (form in ("Pipeline", "own categories"))
+    if not is_tree and not single and rng.random() < 0.7:
         kinds.remove("real")
     gaps = rng.random() < 0.5 and (form == "Pipeline" or family in kit.TAKING_GAPS)
-    features = random_features(rng, count, kinds, gaps=gaps, bounded=not is_tree, points=_POINTS)
+    features = random_features(
+        rng, count, kinds, gaps=gaps, bounded=not is_tree, points=_POINTS, base=2 if single else 10
+    )
     rows = random_rows(rng, features, 200 if large else pick(rng, [16, 40, 100]))
     size = pick(rng, [2, 2, 2, 3, 3, 4])
     classes = list(range(size) if family == "xgboost" else pick(rng, _LABELS)[:size])
@@ -85,11 +116,15 @@ def _fitted(rng, family, count, large):
     elif family == "catboost":
         estimator.set_params(cat_features=list(categories))
 
+    singles = {it.name: np.float32 for it in features if single and it.kind == "real"}
+
     def as_data(table):
-        return table.astype({name: pd.CategoricalDtype(values) for name, values in categories.items()})
+        return table.astype(
+            {name: pd.CategoricalDtype(values) for name, values in categories.items()} | singles
+        )
 
     def as_input(table):
-        return table.to_numpy(float) if form == "array" else as_data(table)
+        return table.to_numpy(np.float32 if singles else float) if form == "array" else as_data(table)
 
     table = as_input(frame_of(features, rows))
     fitted = estimator.fit(table, targets)
@@ -105,6 +140,7 @@ def _fitted(rng, family, count, large):
     if family in _SAVERS and form in ("array", "frame") and estimator is fitted and rng.random() < 0.6:
         given, options, form = _saved(estimator, family), options | {"classes": classes}, "a saved file"
     traits = {form} - {"array", "frame"} | ({"dozens of trees"} if large and is_tree else set())
+    traits |= {SINGLE} if singles else set()
     return Model(family, features, rows, given, classes, predict, frozenset(traits), options, as_data)
 
 

@@ -14,7 +14,7 @@ import logicxai as lx
 from soundness.__main__ import main
 from soundness.cases import PER_MODEL, PER_SETTING, Case, WrongAnswerError, decision_of, setting_of, world_of
 from soundness.judges import QUESTIONS
-from soundness.models import FAMILIES
+from soundness.models import DEEP, FAMILIES, SINGLE
 
 pytestmark = pytest.mark.filterwarnings("ignore:The constraints fail")
 
@@ -27,6 +27,16 @@ def first_seed(family, constrained=False):
 def test_a_few_cases_pass(family, capsys):
     assert main(["--seed", str(first_seed(family, True) - 8), "--count", "16"]) == 0
     assert f"| {family} | 1 | 16 |" in capsys.readouterr().out
+
+
+def test_deep_ensembles_make_the_search_branch(capsys):
+    assert main(["--seed", "0", "--count", "40", "--only", DEEP]) == 0
+    assert f"| {DEEP}: certificates with a split | 1 |" in capsys.readouterr().out
+
+
+def test_float32_tables_pass(capsys):
+    assert main(["--seed", "3410", "--count", "20", "--only", SINGLE]) == 0
+    assert f"| {SINGLE} | 2 | 20 |" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("seed", [26738, 51374], ids=["row at the grid's edge", "row at a radius's end"])
@@ -118,3 +128,28 @@ def test_a_counterfactual_that_wins_by_a_hair_is_not_denied():
     assert model.predict(rows).tolist() == [0, 1, 0, 2]
     remedy = lx.Explainer(model, rows, time_limit=60).why_not([0, 0], target=1, nearest=True)
     assert remedy.counterfactual == {"x0": 1, "x1": 0}
+
+
+@pytest.mark.parametrize("hair", [0, 1e-12])
+def test_a_nearer_row_in_the_rounding_band_is_not_denied(hair):
+    """At 3 the score is a hair above 0: too little for the linear programs, or for any proof."""
+    rows = np.arange(10)[:, None]
+    model = LogisticRegression().fit(rows, rows[:, 0] > 2)
+    model.coef_, model.intercept_ = np.array([[0.1]]), np.array([-0.3 + hair])
+    assert model.predict([[2], [3]]).tolist() == [False, True]
+    remedy = lx.Explainer(model, rows, time_limit=60).why_not([0], nearest=True)
+    assert remedy.lower_bound == pytest.approx(3 / rows.std())
+    assert (remedy.counterfactual["x0"], remedy.kind) == ((3, "nearest") if hair else (4, "wcxp"))
+    assert ("Proved nearest" in str(remedy)) == bool(hair)
+
+
+def test_a_gap_of_the_band_alone_is_stated_and_leaves_no_doubt():
+    module = nn.Linear(1, 1)
+    module.load_state_dict({"weight": torch.full((1, 1), 0.7), "bias": torch.full((1,), -70.0)})
+    explainer = lx.Explainer(module, space={"x0": lx.Real(0, 200)}, time_limit=60)
+    remedy = explainer.why_not([99.0], nearest=True)
+    points = torch.linspace(99.999, 100.001, 999)[:, None]
+    first = float(points[module(points) > 0].min())
+    assert remedy.lower_bound <= (first - 99) / 200 < remedy.distance < remedy.lower_bound * 1.001
+    assert remedy.kind == "nearest"
+    assert "Proved nearest up to the model's rounding" in str(remedy)

@@ -135,7 +135,7 @@ def _random_distance(case):
 
 
 def _clear_of_rounding(case, points):
-    """A linear model or a network promises the nearest of those rows whose own class it can prove."""
+    """A linear model or a network leaves the steps unless it can prove the class of a row on them."""
     clear = points.copy()
     for index in np.flatnonzero(points) if case.setting.explainer.backend in ("linear", "relu") else ():
         row = case.world.grid.row(index)
@@ -169,10 +169,11 @@ def nearest(case, most=1):
         nearer = (left & stepped if on_steps else left) & (
             distances * (1 + _TOLERANCE) < contrast.lower_bound
         )
-        request.require_none(_clear_of_rounding(case, nearer))
-        if contrast.kind != "nearest" or nearer.any():
+        request.require_none(nearer)
+        if contrast.kind != "nearest":
             return False
-        require(contrast.lower_bound == contrast.distance, f"{contrast!r} has another lower bound")
+        band = 0.01 * (case.setting.explainer.backend in ("linear", "relu"))
+        require(1 - band <= contrast.lower_bound / contrast.distance <= 1, f"{contrast!r} has a loose bound")
         request.require_none(_clear_of_rounding(case, left & stepped & (not on_steps)))
         if case.setting.exhaustive and not contrast.minimal and not fewer:
             return False

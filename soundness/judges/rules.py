@@ -8,7 +8,10 @@ import logicxai as lx
 from soundness.cases import require
 from soundness.grid import within_box
 from soundness.judges.reasons import random_neighbourhood
+from soundness.models import DEEP
 from tests.symbolic.formulas import RELATIONS, pick
+
+_SPLITS = {"": 0, " with a split": 1, " with ten or more": 10}
 
 
 def _test_of(condition):
@@ -88,6 +91,9 @@ def certificate(case):
     reason, box, _, rivals = _random_rule(case, case.chance(0.5), ["axp"] * 5 + ["waxp"])
     case.calls.append("certify")
     plain = json.loads(json.dumps(case.setting.explainer.certify(reason).to_dict()))
+    if DEEP in case.world.model.traits:
+        splits = sum(step["step"] == "split" for steps in plain["proof"]["rivals"] for step in steps)
+        case.traits |= {f"{DEEP}: certificates{name}" for name, least in _SPLITS.items() if splits >= least}
     # Given the original, the verifier reads it again, which takes as long as many answers.
     model = case.world.model.given if case.chance(0.07) else case.setting.explainer
     verdict = lx.verify(plain, model)

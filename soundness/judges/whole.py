@@ -12,7 +12,9 @@ def predict(case):
     world = case.world
     sample = case.rng.permutation(world.grid.size)[:1000]
     case.calls.append(("predict", sorted(sample.tolist())))
-    labels = case.setting.explainer.predict(world.grid.frame(world.model.features, sample))
+    labels = case.setting.explainer.predict(
+        world.model.as_data(world.grid.frame(world.model.features, sample))
+    )
     for index in sample[labels != np.array(world.model.classes)[world.labels[sample]]][:1]:
         require(False, f"The copy disagrees on {world.grid.row(index)}")
     return True
