@@ -30,7 +30,7 @@ def test_a_few_cases_pass(family, capsys):
 
 
 def test_deep_ensembles_make_the_search_branch(capsys):
-    assert main(["--seed", "0", "--count", "40", "--only", DEEP]) == 0
+    assert main(["--seed", "0", "--count", "60", "--only", DEEP]) == 0
     assert f"| {DEEP}: certificates with a split | 1 |" in capsys.readouterr().out
 
 

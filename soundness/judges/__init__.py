@@ -38,5 +38,5 @@ def random_question(case):
     names += _CERTIFIED if case.world.model.family not in ("mlp", "torch") else ()
     if all(feature.kind == "category" for feature in case.world.model.features):
         names.remove("is_monotone")
-    tickets = [name for name in names for _ in range(QUESTIONS[name][1])]
+    tickets = [name for name in reasons.affordable(case, names) for _ in range(QUESTIONS[name][1])]
     return tickets[case.rng.integers(len(tickets))]

@@ -8,6 +8,11 @@ from tests.symbolic.formulas import pick
 _KINDS = ["waxp", "axp", "smallest", "cpi", "mcpi", "pcpi"]
 
 
+def affordable(case, names):
+    """Brute force takes too long over the coverage-based kinds of more than ten features."""
+    return [name for name in names if "cpi" not in name or len(case.decision.names) <= 10]
+
+
 def random_neighbourhood(case):
     """The option `within`, and its box. No radius of a real feature ends on a value of the grid."""
     row, features, width = case.decision.row, case.world.features, case.setting.width
@@ -85,7 +90,10 @@ def _is_needed(case, features, name, options, box, truth):
 
 def listing(case):
     # Of the two kinds that need not be minimal, a wide space has hundreds.
-    kind = pick(case.rng, [it for it in _KINDS if len(case.decision.names) < 7 or it not in ("waxp", "cpi")])
+    kind = pick(
+        case.rng,
+        [it for it in affordable(case, _KINDS) if len(case.decision.names) < 7 or it not in ("waxp", "cpi")],
+    )
     options, _, truth = _scope(case, "cpi" not in kind and case.chance(0.3))
     options |= _costs(case, kind)
     found = [frozenset(it.features) for it in case.ask("reasons", case.decision.row, kind=kind, **options)]
@@ -99,7 +107,7 @@ def listing(case):
 def check(case):
     """The features are as often a near miss as a random set."""
     decision, exhaustive = case.decision, case.setting.exhaustive
-    kind = pick(case.rng, [*_KINDS, "waxp", "cxp"]) if exhaustive else "waxp"
+    kind = pick(case.rng, [*affordable(case, _KINDS), "waxp", "cxp"]) if exhaustive else "waxp"
     options, box, truth = _scope(case, "cpi" not in kind and case.chance(0.3))
     options |= _costs(case, kind)
     likely = sorted(map(sorted, truth.cxp if kind == "cxp" else truth.axp))
