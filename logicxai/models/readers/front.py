@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from logicxai.arrays import Floats
+from logicxai.arrays import Array, Floats
 from logicxai.errors import listing
 from logicxai.models.readers.codings import Hints
 from logicxai.models.readers.features import (
@@ -21,7 +21,7 @@ from logicxai.models.readers.intake import Intake
 from logicxai.models.readers.preprocessing.tracing import Trace, input_columns
 from logicxai.models.readers.probes import ordinary_point
 from logicxai.space import Boolean, Category, Domain, Space, Table
-from logicxai.space.table import default_names
+from logicxai.space.table import default_names, missing_in
 
 
 class Front:
@@ -142,7 +142,7 @@ class Front:
         if data is None:
             return {}
         dtypes = {
-            column: np.dtype(bool) if isinstance(domain, Boolean) else data.columns[name].dtype
+            column: _own_type(data.columns[name], domain)
             for column, domain in self._domains.items()
             if (name := self._names[column]) in data.columns
         }
@@ -153,6 +153,12 @@ class Front:
     def _float_types(self) -> set[np.dtype[Any]]:
         dtypes = {self._dtypes.get(column, np.dtype(float)) for column in self._computed()}
         return {dtype for dtype in dtypes if dtype.kind == "f"}
+
+
+def _own_type(column: Array, domain: Domain) -> np.dtype[Any]:
+    """A table keeps truth values as objects. A frame does so only if some are missing."""
+    truths = isinstance(domain, Boolean) and column.dtype == object and not missing_in(column).any()
+    return np.dtype(bool) if truths else column.dtype
 
 
 def known_columns(transformers: Sequence[Any], intake: Intake) -> dict[str, Domain | None] | None:
